@@ -1,0 +1,115 @@
+"""What to compile for each target. Nothing here depends on torch."""
+
+import os
+import platform
+import shlex
+import subprocess
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+SOURCES = ROOT / "csrc"
+
+# Equal bits everywhere: no compiler may fuse a multiply and an add on its own.
+HOST_FLAGS = [
+    *["-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math", "-fno-strict-aliasing"],
+    *["-fPIC", "-fvisibility=hidden", "-Wall", "-Wextra"],
+]
+CUDA_FLAGS = ["--fmad=false", "--prec-div=true", "--prec-sqrt=true", "--ftz=false"]
+LANGUAGE_FLAGS = ["-std=c++20", f"-I{SOURCES}"]
+
+AVX2 = ["-mavx2", "-mfma", "-mf16c"]
+SIMD_TARGETS = {
+    "x86_64": {
+        "avx2": AVX2,
+        "avx512": [*AVX2, "-mavx512f", "-mavx512dq", "-mavx512bw", "-mavx512vl"],
+    },
+    "aarch64": {"neon": []},
+}
+
+
+@dataclass(frozen=True)
+class Step:
+    """A command that makes `output`, a path within the build folder, from `inputs`."""
+
+    output: str
+    inputs: list[str]
+    command: list[str]
+    compiles: bool = True
+
+
+def host_compiler() -> list[str]:
+    return shlex.split(os.environ.get("CXX", "c++") + " " + os.environ.get("CXXFLAGS", ""))
+
+
+def compile_step(output: str, source: Path, command: list[str]) -> Step:
+    return Step(output, [str(source)], [*command, *LANGUAGE_FLAGS, "-c", str(source)])
+
+
+def host_command(compiler: list[str], *flags: str) -> list[str]:
+    return [*compiler, *HOST_FLAGS, *flags]
+
+
+def target_steps(target: str, folder: str, command: list[str]) -> Iterator[Step]:
+    """One object for each of the folder's kernel files, and for each sampler."""
+    command = [*command, f"-DTORCHRAND_TARGET={target}"]
+    names = {"cpu": ["parameters.cpp", "shuffle.cpp"], "cuda": ["keys.cu", "shuffle.cu"]}
+    for name in names[folder]:
+        yield compile_step(f"{target}/{name}.o", SOURCES / folder / name, command)
+    (source,) = (SOURCES / folder).glob("sampler.c*")
+    for header in sorted((SOURCES / "samplers").glob("*.h")):
+        which = [
+            f"-DTORCHRAND_SAMPLER={header.stem}",
+            f'-DTORCHRAND_SAMPLER_HEADER="samplers/{header.name}"',
+        ]
+        yield compile_step(f"{target}/{header.stem}.o", source, [*command, *which])
+
+
+def simd_header(target: str) -> str:
+    return f'-DTORCHRAND_SIMD_HEADER="cpu/{target}.h"'
+
+
+def host_steps(compiler: list[str], simd_targets: dict[str, list[str]]) -> list[Step]:
+    """Portable code comes first, so that the linker keeps its copy of any shared function."""
+    fast = host_command(compiler, "-O3", "-Wdouble-promotion")
+    steps = [
+        compile_step("output.o", SOURCES / "cpu/output.cpp", fast),
+        *target_steps("scalar", "cpu", host_command(compiler, "-O2")),
+        *target_steps("host_grid", "cuda", host_command(compiler, "-O1", "-x", "c++")),
+    ]
+    for target, flags in simd_targets.items():
+        steps += target_steps(target, "cpu", [*fast, *flags, simd_header(target)])
+    return steps
+
+
+def native_simd_targets() -> dict[str, list[str]]:
+    machine = platform.machine()
+    if platform.system() != "Linux" or machine not in SIMD_TARGETS:
+        raise SystemExit(f"torchrand needs Linux on x86-64 or Arm, not {platform.platform()}.")
+    return SIMD_TARGETS[machine]
+
+
+def target_list(targets: list[str]) -> str:
+    return "-DTORCHRAND_FOR_EACH_TARGET(X,a)=" + " ".join(f"X({name},a)" for name in targets)
+
+
+def run_steps(steps: list[Step], folder: Path) -> None:
+    """Brings the outputs up to date, in parallel."""
+
+    def path(text: str) -> str:
+        return text.replace("$", "$$").replace(" ", "$ ").replace(":", "$:")
+
+    lines = [
+        "rule compile\n  command = $line -MD -MF $out.d -o $out\n  depfile = $out.d",
+        "  description = compile $out",
+        "rule link\n  command = $line -o $out\n  description = link $out",
+    ]
+    for step in steps:
+        rule = "compile" if step.compiles else "link"
+        lines.append(f"build {path(step.output)}: {rule} {' '.join(map(path, step.inputs))}")
+        lines.append(f"  line = {shlex.join(step.command).replace('$', '$$')}")
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "build.ninja").write_text("\n".join(lines) + "\n")
+    jobs = os.environ.get("MAX_JOBS", str(len(os.sched_getaffinity(0))))
+    subprocess.run(["ninja", "-C", str(folder), "-j", jobs], check=True)

@@ -1,0 +1,76 @@
+"""Builds libtorchrand.so, which needs no Python, and the module that calls it from Python."""
+
+import json
+import os
+import sys
+import sysconfig
+from pathlib import Path
+
+from building import kernels
+from building.kernels import SOURCES, Step
+from building.toolchain import OLDEST_GPU, Cuda, Torch, find_cuda
+
+LIBRARY = "libtorchrand.so"
+MODULE = "_direct_call" + sysconfig.get_config_var("EXT_SUFFIX")
+RECORD = "_build.json"
+PRODUCTS = [LIBRARY, MODULE, RECORD]
+
+
+def cuda_steps(cuda: Cuda) -> list[Step]:
+    base = f"compute_{min(OLDEST_GPU, *cuda.architectures)}"
+    code = ",".join([*(f"sm_{number}" for number in cuda.architectures), base])
+    command = [
+        *[cuda.nvcc, "-O3", *kernels.CUDA_FLAGS, f"-gencode=arch={base},code=[{code}]"],
+        *["-Xcompiler", ",".join(kernels.HOST_FLAGS), *os.environ.get("NVCCFLAGS", "").split()],
+    ]
+    return list(kernels.target_steps("cuda", "cuda", command))
+
+
+def build(torch: Torch) -> Path:
+    """Returns the folder that holds the PRODUCTS."""
+    compiler, simd_targets = kernels.host_compiler(), kernels.native_simd_targets()
+    cuda = find_cuda(torch)
+    steps = kernels.host_steps(compiler, simd_targets)
+    targets = ["host_grid", "scalar", *simd_targets]
+    op_sources = sorted((SOURCES / "ops").glob("*.cpp"))
+    flags = ["-O2", "-isystem", f"{torch.folder}/include"]
+    search, libraries = [f"{torch.folder}/lib"], ["-lc10", "-ltorch_cpu"]
+    if isinstance(cuda, Cuda):
+        steps += cuda_steps(cuda)
+        targets.append("cuda")
+        op_sources.append(SOURCES / "cuda/runtime.cpp")
+        flags += ["-DTORCHRAND_WITH_CUDA", "-isystem", str(cuda.include)]
+        search.append(str(cuda.libraries))
+        cuda_libraries = ["-lc10_cuda", "-ltorch_cuda", "-lcudart"]
+        described = f"{cuda.version} for " + ", ".join(f"sm_{n}" for n in cuda.architectures)
+    else:
+        cuda_libraries = []
+        described = f"left out, because {cuda}"
+        print(f"torchrand: building WITHOUT CUDA, because {cuda}.", file=sys.stderr)
+
+    # Kernels serve any torch. All else goes in a folder for this torch and this Python.
+    own = f"torch-{torch.version}-{sys.implementation.cache_tag}"
+    command = kernels.host_command(compiler, *flags, kernels.target_list(targets))
+    steps = [kernels.compile_step(f"{own}/{s.name}.o", s, command) for s in op_sources] + steps
+    python = ["-isystem", sysconfig.get_path("include")]
+    binding = kernels.compile_step(
+        f"{own}/direct_call.o", SOURCES / "python/direct_call.cpp", [*command, *python]
+    )
+
+    def link(name: str, parts: list[Step], more: list[str]) -> Step:
+        objects = [part.output for part in parts]
+        paths = [f"-L{folder}" for folder in search]
+        paths += [f"-Wl,-rpath,{folder}" for folder in ["$ORIGIN/../torch/lib", *search]]
+        line = [*compiler, "-shared", *objects, *paths, *libraries, *more]
+        return Step(f"{own}/{name}", objects, line, compiles=False)
+
+    links = [link(LIBRARY, steps, cuda_libraries), link(MODULE, [binding], ["-ltorch_python"])]
+    folder = Path(os.environ.get("TORCHRAND_BUILD_DIR", kernels.ROOT / "build/native"))
+    kernels.run_steps([*steps, binding, *links], folder)
+    record = {
+        "torch": torch.version,
+        "cuda_major": cuda.version.split(".")[0] if isinstance(cuda, Cuda) else None,
+        "cuda": described,
+    }
+    (folder / own / RECORD).write_text(json.dumps(record))
+    return folder / own

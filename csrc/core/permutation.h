@@ -1,0 +1,125 @@
+// Keyed permutations of 0 .. length - 1: swaps for short ones and a cipher for the rest.
+#pragma once
+
+#include "core/philox.h"
+
+namespace torchrand::TORCHRAND_TARGET {
+
+// Permutation p under one key reads words from p * (its word count) on.
+using PermutationWords = PhiloxWords<uint64_t, stream_tag("permute")>;
+
+// A cipher needs a domain of at least 16 x 16 to mix well, and swaps are faster below that.
+inline constexpr int64_t kLongestSwapped = 256;
+inline constexpr int kSwapsPerWord = 4;
+
+TORCHRAND_INLINE int64_t swap_word_count(int64_t length) {
+  return (length + kSwapsPerWord - 2) / kSwapsPerWord;
+}
+
+// Fisher-Yates, inside out: item i goes to a random place up to i, whose occupant moves to place i.
+// A word's four choices use at most 32 of its 64 bits, so their bias is below 2^-32.
+template <class Item, class WordAt, class ItemAt>
+TORCHRAND_INLINE void place_by_swaps(Item* places, int64_t stride, int64_t length, WordAt word_at,
+                                     ItemAt item_at) {
+  places[0] = item_at(0);
+  for (int64_t first = 1; first < length; first += kSwapsPerWord) {
+    uint64_t rest = word_at(first / kSwapsPerWord);
+    TORCHRAND_UNROLL
+    for (int k = 0; k < kSwapsPerWord; ++k) {
+      const int64_t i = first + k;
+      if (i == length) break;
+      const auto choice = mulhilo(rest, static_cast<uint64_t>(i + 1));
+      rest = choice.low;
+      places[i * stride] = places[choice.high * stride];
+      places[choice.high * stride] = item_at(i);
+    }
+  }
+}
+
+// A Feistel network on index = high * 2^low_bits + low. The domain exceeds the length by less than
+// 2^low_bits; results past the length are enciphered again until they fall inside (cycle walking).
+// Rounds add rather than XOR, and one side is even: without both, parity is biased.
+struct Feistel {
+  static constexpr int kMostRounds = 16, kFewestRounds = 12;
+  static constexpr int kWordCount = kMostRounds / 2;
+
+  int rounds, low_bits;
+  uint32_t high_size;
+  uint32_t round_key[kMostRounds];
+
+  // For lengths above kLongestSwapped.
+  TORCHRAND_INLINE explicit Feistel(int64_t length) {
+    int bits = 8;
+    while ((length - 1) >> bits) ++bits;
+    rounds = length <= 4096 ? kMostRounds : kFewestRounds;
+    low_bits = max(bits / 2, bits - 31);
+    high_size = static_cast<uint32_t>((length - 1) >> low_bits) + 1;
+  }
+
+  TORCHRAND_INLINE void set_key(const Key& key, int64_t permutation) {
+    TORCHRAND_UNROLL
+    for (int block = 0; block < kWordCount / 2; ++block) {
+      uint64_t words[2];
+      read_block<PermutationWords>(key, 0, uint64_t(permutation) * (kWordCount / 2) + block, words);
+      memcpy(round_key + 4 * block, words, sizeof words);
+    }
+  }
+
+  TORCHRAND_INLINE uint32_t low_mask() const { return ~0u >> (32 - low_bits); }
+
+  template <class W>
+  TORCHRAND_INLINE void encipher(W& high, W& low) const {
+    TORCHRAND_UNROLL
+    for (int round = 0; round < kMostRounds; round += 2) {
+      if (round == kFewestRounds && rounds == kFewestRounds) break;
+      low = (low + (mix(high ^ round_key[round]) >> (32 - low_bits))) & low_mask();
+      high = high + mulhilo(mix(low ^ round_key[round + 1]), high_size).high;
+      high = min(high, high - high_size);
+    }
+  }
+
+  TORCHRAND_INLINE uint64_t walk(uint64_t index, uint64_t length) const {
+    uint32_t high = static_cast<uint32_t>(index >> low_bits), low = low_half(index) & low_mask();
+    do {
+      encipher(high, low);
+      index = uint64_t{high} << low_bits | low;
+    } while (index >= length);
+    return index;
+  }
+
+ private:
+  // Only the high bits of the result are well mixed.
+  template <class W>
+  static TORCHRAND_INLINE W mix(W x) {
+    x = x * 0x9E3779B1u;
+    return (x ^ (x >> 15)) * 0x85EBCA6Bu;
+  }
+};
+
+// Where a 1-D slice of an [outer, length, inner] array starts.
+TORCHRAND_INLINE int64_t slice_start(int64_t slice, int64_t length, int64_t inner) {
+  return inner == 1 ? slice * length : slice / inner * inner * length + slice % inner;
+}
+
+struct Bytes16 {
+  uint64_t half[2];
+};
+
+// Calls visit(T{}) with a type of that many bytes, for moving data of any dtype.
+template <class Widest = Bytes16, class Visit>
+inline void with_unit(int bytes, Visit visit) {
+  switch (bytes) {
+    case 1: return visit(uint8_t{});
+    case 2: return visit(uint16_t{});
+    case 4: return visit(uint32_t{});
+    case 8: return visit(uint64_t{});
+    default: return visit(Widest{});
+  }
+}
+
+template <class Visit>
+inline void with_index(bool wide, Visit visit) {
+  return wide ? visit(int64_t{}) : visit(int32_t{});
+}
+
+}  // namespace torchrand::TORCHRAND_TARGET

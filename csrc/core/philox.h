@@ -1,0 +1,115 @@
+// Philox4x32-10 (Salmon, Moraes, Dror and Shaw, 2011), and how seeds become its keys and counters.
+#pragma once
+
+#include "core/job.h"
+#include "core/lanes.h"
+
+namespace torchrand::TORCHRAND_TARGET {
+
+// Four 32-bit words in each lane, least significant first.
+template <class W>
+struct Block {
+  W word[4];
+};
+
+// The key is shared by all lanes (K = uint32_t) or differs by lane (K = W).
+template <class W, class K>
+TORCHRAND_INLINE Block<W> philox(Block<W> counter, K key_low, K key_high) {
+  TORCHRAND_UNROLL
+  for (int round = 0; round < 10; ++round) {
+    const Product<W> p = mulhilo(counter.word[0], 0xD2511F53u);
+    const Product<W> q = mulhilo(counter.word[2], 0xCD9E8D57u);
+    counter = {{q.high ^ (counter.word[1] ^ key_low), q.low, p.high ^ (counter.word[3] ^ key_high),
+                p.low}};
+    key_low = key_low + 0x9E3779B9u;
+    key_high = key_high + 0xBB67AE85u;
+  }
+  return counter;
+}
+
+TORCHRAND_INLINE uint32_t low_half(uint64_t x) { return static_cast<uint32_t>(x); }
+TORCHRAND_INLINE uint32_t high_half(uint64_t x) { return static_cast<uint32_t>(x >> 32); }
+
+template <class W>
+TORCHRAND_INLINE Like<uint64_t, W> join_halves(W low, W high) {
+  return convert<uint64_t>(low) | convert<uint64_t>(high) << 32;
+}
+
+TORCHRAND_INLINE Block<uint32_t> counter_of(uint64_t lower, uint64_t upper) {
+  return {{low_half(lower), high_half(lower), low_half(upper), high_half(upper)}};
+}
+
+// For one seed this is a bijection of (seed2, step), so those two can never collide.
+TORCHRAND_INLINE Key make_key(const KeyJob& job, int64_t index) {
+  const uint64_t seed = job.seed + (job.more_seed ? *job.more_seed : 0);
+  const uint64_t step = job.step + (job.more_step ? job.more_step[index] : 0);
+  if (job.verbatim) return {seed, job.seed2, step};
+  const auto mixed = philox(counter_of(step, job.seed2), low_half(seed), high_half(seed));
+  return {join_halves(mixed.word[0], mixed.word[1]), join_halves(mixed.word[2], mixed.word[3]), 0};
+}
+
+TORCHRAND_INLINE Key key_at(const Keys& keys, int64_t index) {
+  return keys.table ? keys.table[index] : keys.value;
+}
+
+// A source of random words: the base of every sampler. Word i of a stream is part i % kPerBlock
+// of block i / kPerBlock. `tag` is XORed into the upper counter to keep ops independent.
+template <class WordType, uint64_t tag>
+struct PhiloxWords {
+  using Word = WordType;
+  static constexpr uint64_t kTag = tag;
+  static constexpr int kPerBlock = 16 / sizeof(Word);
+  static constexpr uint32_t kCountersPerBlock = 1;
+  static constexpr int kDraws = 1;  // words that one element may ask for, each from its own stream
+
+  template <class W, class K>
+  static TORCHRAND_INLINE Block<W> block(Block<W> counter, K key_low, K key_high) {
+    return philox(counter, key_low, key_high);
+  }
+};
+
+template <class Source>
+TORCHRAND_INLINE Block<uint32_t> block_counter(const Key& key, int draw, uint64_t block) {
+  return counter_of(key.position + block * Source::kCountersPerBlock,
+                    key.upper ^ (Source::kTag + draw));
+}
+
+// One block's words, for code that works a lane at a time.
+template <class Source>
+TORCHRAND_INLINE void read_block(const Key& key, int draw, uint64_t block,
+                                 typename Source::Word* words) {
+  const auto bits = Source::block(block_counter<Source>(key, draw, block), low_half(key.philox_key),
+                                  high_half(key.philox_key));
+  TORCHRAND_UNROLL
+  for (int i = 0; i < Source::kPerBlock; ++i) {
+    if constexpr (Source::kPerBlock == 4) {
+      words[i] = bits.word[i];
+    } else {
+      words[i] = join_halves(bits.word[2 * i], bits.word[2 * i + 1]);
+    }
+  }
+}
+
+template <class Source>
+TORCHRAND_INLINE auto read_word(const Key& key, int draw, uint64_t index) {
+  typename Source::Word words[Source::kPerBlock];
+  read_block<Source>(key, draw, index / Source::kPerBlock, words);
+  // Selects keep the block in registers on a GPU, where a variable index would spill it.
+  auto word = words[0];
+  TORCHRAND_UNROLL
+  for (unsigned i = 1; i < Source::kPerBlock; ++i) {
+    word = index % Source::kPerBlock == i ? words[i] : word;
+  }
+  return word;
+}
+
+// Up to seven letters as a tag. The low byte is left for the number of the draw.
+template <int kLength>
+constexpr uint64_t stream_tag(const char (&name)[kLength]) {
+  static_assert(kLength <= 8);
+  uint64_t tag = 0;
+  for (const char letter : name) tag = tag << 8 | static_cast<uint8_t>(letter);
+  return tag;
+}
+
+}  // namespace torchrand::TORCHRAND_TARGET

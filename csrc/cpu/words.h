@@ -1,0 +1,131 @@
+// Random words in bulk, a Philox block in each lane.
+#pragma once
+
+#include "core/walk.h"
+#include "cpu/memory.h"
+
+namespace torchrand::TORCHRAND_TARGET {
+
+using PhiloxLanes = Lanes<uint32_t, 2>;
+
+// Words are made a tile at a time, so that they stay in the first-level cache. The spare room
+// takes what whole blocks and whole packs overshoot by.
+inline constexpr int64_t kTile = 1024;
+
+template <class Word>
+struct alignas(64) WordBuffer {
+  Word word[kTile + 8 * kLanes<PhiloxLanes> + 8];
+};
+
+// Words [first, first + count) of one stream, for count <= kTile. Returns where they start.
+template <class Source>
+const typename Source::Word* stream_words(const Key& key, int draw, uint64_t first, int64_t count,
+                                          WordBuffer<typename Source::Word>& buffer) {
+  using W = PhiloxLanes;
+  constexpr uint32_t kStep = Source::kCountersPerBlock;
+  const uint32_t key_low = low_half(key.philox_key), key_high = high_half(key.philox_key);
+  const int64_t skipped = first % Source::kPerBlock;
+  const int64_t blocks = ceil_div(skipped + count, Source::kPerBlock);
+  for (int64_t done = 0; done < blocks;) {
+    const auto start = block_counter<Source>(key, draw, first / Source::kPerBlock + done);
+    // Until the lowest word wraps, the others are constant and part of Philox leaves the loop.
+    const int64_t end = min(blocks, done + int64_t{~start.word[0] / kStep} + 1);
+    W lowest = lane_numbers<W>() * kStep + start.word[0];
+    for (; done < end; done += kLanes<W>) {
+      const Block<W> counter{{lowest, start.word[1], start.word[2], start.word[3]}};
+      store_blocks(buffer.word + done * Source::kPerBlock,
+                   Source::block(counter, key_low, key_high));
+      lowest = lowest + kLanes<W> * kStep;
+    }
+    done = end;
+  }
+  return buffer.word + skipped;
+}
+
+// The words of output elements [first, first + count) that span many runs. The lanes then hold
+// blocks of different streams.
+template <class Source>
+const typename Source::Word* mixed_words(const SampleJob& job, int draw, int64_t first,
+                                         int64_t count, WordBuffer<typename Source::Word>& buffer) {
+  using W = PhiloxLanes;
+  using Word = typename Source::Word;
+  constexpr int kPerBlock = Source::kPerBlock;
+  constexpr int64_t kCapacity = kTile + kLanes<W>;  // a block for each element at the most
+
+  const int64_t first_run = first / job.run_length;
+  const int64_t runs = (first + count - 1) / job.run_length - first_run + 1;
+  int64_t key_index[kTile], stream_index[kTile];
+  for_each_offset(job.key_walk, first_run, runs, [&](int64_t i, int64_t at) { key_index[i] = at; });
+  for_each_offset(job.index_walk, first_run, runs,
+                  [&](int64_t i, int64_t at) { stream_index[i] = job.first_index + at; });
+
+  // Six rows: the counter's four words and the key's two.
+  alignas(64) uint32_t input[6][kCapacity];
+  int32_t run_start[kTile];
+  int64_t blocks = 0, skipped = first - first_run * job.run_length, remaining = count;
+  for (int64_t run = 0; run < runs; ++run, skipped = 0) {
+    const Key key = key_at(job.keys, key_index[run]);
+    const uint64_t index = stream_index[run] + skipped;
+    const int64_t length = min(job.run_length - skipped, remaining);
+    remaining -= length;
+    run_start[run] = blocks * kPerBlock + index % kPerBlock;
+    for (uint64_t block = index / kPerBlock; block <= (index + length - 1) / kPerBlock; ++block) {
+      const auto counter = block_counter<Source>(key, draw, block);
+      for (int row = 0; row < 4; ++row) input[row][blocks] = counter.word[row];
+      input[4][blocks] = low_half(key.philox_key);
+      input[5][blocks++] = high_half(key.philox_key);
+    }
+  }
+  for (auto& row : input) store(row + blocks, W(0));
+
+  alignas(64) Word made[(kCapacity + 1) * kPerBlock];
+  for (int64_t i = 0; i < blocks; i += kLanes<W>) {
+    const auto row = [&](int r) { return load<W>(input[r] + i); };
+    store_blocks(made + i * kPerBlock,
+                 Source::block(Block<W>{{row(0), row(1), row(2), row(3)}}, row(4), row(5)));
+  }
+
+  // Whole blocks are copied; the next run overwrites the excess.
+  int64_t at = 0, end = (first_run + 1) * job.run_length - first;
+  for (int64_t run = 0; run < runs; ++run, at = end, end += job.run_length) {
+    for (int64_t i = at; i < min(end, count); i += kPerBlock) {
+      memcpy(buffer.word + i, made + run_start[run] + (i - at), kPerBlock * sizeof(Word));
+    }
+  }
+  return buffer.word;
+}
+
+// The words of up to kTile output elements. Draws after the first are made when first asked for.
+template <class Source>
+class TileWords {
+ public:
+  using Word = typename Source::Word;
+
+  TileWords(const SampleJob& job, int64_t first, int64_t count)
+      : job_(job), first_(first), count_(count) {
+    words_[0] = make(0);
+  }
+
+  TORCHRAND_INLINE const Word* operator[](int draw) {
+    if (draw > 0 && !words_[draw]) words_[draw] = make(draw);
+    return words_[draw];
+  }
+
+ private:
+  const Word* make(int draw) {
+    const int64_t run = first_ / job_.run_length, within = first_ % job_.run_length;
+    if (within + count_ > job_.run_length) {
+      return mixed_words<Source>(job_, draw, first_, count_, buffers_[draw]);
+    }
+    const Key key = key_at(job_.keys, offset_of(job_.key_walk, run));
+    const int64_t index = job_.first_index + offset_of(job_.index_walk, run) + within;
+    return stream_words<Source>(key, draw, index, count_, buffers_[draw]);
+  }
+
+  const SampleJob& job_;
+  const int64_t first_, count_;
+  const Word* words_[Source::kDraws] = {};
+  WordBuffer<Word> buffers_[Source::kDraws];
+};
+
+}  // namespace torchrand::TORCHRAND_TARGET

@@ -1,0 +1,34 @@
+// TensorFlow's RandomUniformInt: minval + word % (maxval - minval), modulo bias included.
+#pragma once
+
+#include "core/integer_range.h"
+#include "core/philox.h"
+
+namespace torchrand::TORCHRAND_TARGET::tensorflow_uniform_int {
+
+template <class Out>
+  requires std::is_same_v<Out, int32_t> || std::is_same_v<Out, int64_t>
+struct Sampler : PhiloxWords<UnsignedFor<Out>, 0>, IntegerRange<Out> {
+  using Word = UnsignedFor<Out>;
+
+  template <class W>
+  struct Plan {
+    W low, count, reciprocal;
+  };
+
+  template <class Set>
+  static TORCHRAND_INLINE auto plan(const Set& set) {
+    const auto low = convert<Word>(set[0]), count = convert<Word>(set[1]) - low;
+    return Plan<std::decay_t<decltype(low)>>{low, count, ~Word{0} / max(count, Word{1})};
+  }
+
+  template <class W, class Draw>
+  static TORCHRAND_INLINE auto sample(const Plan<W>& plan, Draw draw) {
+    const auto word = draw(0);
+    // The estimated quotient is right or one too small.
+    const auto remainder = word - mulhilo(word, plan.reciprocal).high * plan.count;
+    return plan.low + min(remainder, remainder - plan.count);
+  }
+};
+
+}  // namespace torchrand::TORCHRAND_TARGET::tensorflow_uniform_int

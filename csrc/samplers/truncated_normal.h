@@ -1,0 +1,55 @@
+// The normal distribution within two standard deviations of its mean.
+#pragma once
+
+#include "core/formats.h"
+#include "core/normal.h"
+#include "core/philox.h"
+#include "core/unit.h"
+
+namespace torchrand::TORCHRAND_TARGET::truncated_normal {
+
+// mean + 2 * std rounded down, by way of the sum's exact rounding error.
+template <class V>
+TORCHRAND_INLINE V upper_limit(V mean, V std) {
+  const Element<V> two = 2, zero = 0;
+  const V sum = fma(two, std, mean);
+  const V error =
+      select(abs(mean) >= two * std, fma(two, std, mean - sum), mean + fma(two, std, -sum));
+  return step_down_if(error < zero, sum);
+}
+
+template <Floating Out>
+struct Sampler : PhiloxWords<UnsignedFor<Out>, stream_tag("2sigma")> {
+  using Value = Working<Out>;
+  static constexpr int kParameters = 2;
+
+  template <class V>
+  struct Plan {
+    V mean, std;
+    Range<V> range;
+  };
+
+  template <class Set, class Require>
+  static TORCHRAND_INLINE void check(const Set& set, Require require) {
+    const auto mean = set[0], std = set[1];
+    require(is_finite(mean), "{0} must be finite in {working}");
+    require(is_finite(std) && std > Value(0), "{1} must be positive and finite in {working}");
+    require(plan(set).range.lies_within(-upper_limit(-mean, std), upper_limit(mean, std)),
+            "no {dtype} value lies within twice {1} of {0}");
+  }
+
+  template <class Set>
+  static TORCHRAND_INLINE auto plan(const Set& set) {
+    const auto mean = set[0], std = set[1];
+    return Plan<std::decay_t<decltype(mean)>>{
+        mean, std, values_between<Out>(-upper_limit(-mean, std), upper_limit(mean, std))};
+  }
+
+  template <class V, class Draw>
+  static TORCHRAND_INLINE auto sample(const Plan<V>& plan, Draw draw) {
+    const auto x = fma(plan.std, two_sigma_quantile(unit_signed(draw(0))), plan.mean);
+    return clamp(x, plan.range.first, plan.range.last);
+  }
+};
+
+}  // namespace torchrand::TORCHRAND_TARGET::truncated_normal

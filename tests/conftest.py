@@ -1,0 +1,51 @@
+import os
+import tempfile
+
+import pytest
+import torch
+from hypothesis import HealthCheck, settings
+
+import torchrand
+
+# Inductor's cache does not notice a rebuilt library.
+_inductor_cache = tempfile.TemporaryDirectory()
+os.environ["TORCHINDUCTOR_CACHE_DIR"] = _inductor_cache.name
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+CUDA = pytest.param("cuda", marks=pytest.mark.cuda)
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("cuda") and not torch.cuda.is_available():
+        pytest.skip("needs a GPU")
+
+
+@pytest.fixture(autouse=True)
+def restore_global_state():
+    target, threads = torchrand.cpu_target(), torch.get_num_threads()
+    torch.manual_seed(0)
+    yield
+    torchrand.set_cpu_target(target)
+    torch.set_num_threads(threads)
+
+
+@pytest.fixture(params=["cpu", CUDA])
+def device(request):
+    return request.param
+
+
+@pytest.fixture(params=[*torchrand.cpu_targets(), CUDA])
+def backend(request):
+    """Each CPU target, the CUDA bodies on an emulated grid, and a GPU. Gives the device."""
+    if request.param == "cuda":
+        return "cuda"
+    torchrand.set_cpu_target(request.param)
+    return "cpu"

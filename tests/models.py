@@ -1,0 +1,89 @@
+"""Every op and module in one model each, for the tests of compilers and exporters."""
+
+import math
+from typing import Optional
+
+import torch
+from torch import Tensor
+
+import torchrand as tr
+
+
+def draw_everything(x: Tensor, seed: int, step: Optional[int]) -> Tensor:
+    """One row for each op, from a 2-D x. Seeded draws differ by `seed2`."""
+    shape, device, other = x.shape, x.device, 2 * seed
+    centre = x.detach()[:, 0]
+    rows = [
+        tr.uniform(shape, -1, 2.5, device=device, seed=seed, step=step),
+        tr.uniform(shape, 0, 1000, torch.int64, device, seed=seed, step=step).to(x.dtype),
+        tr.truncated_normal(shape, centre, 0.5, seed=seed, step=step),
+        tr.parameterized_truncated_normal(shape, centre, 2, 0.5, math.inf, seed=seed, step=step),
+        tr.uniform_(torch.empty_like(x), high=3.0, seed=seed, seed2=other, step=step),
+        tr.truncated_normal_(x * 2, 1, 2.0, seed=seed, seed2=other, step=step),
+        tr.init.trunc_normal_(torch.empty_like(x), 0.0, 1.0, 5.0, 6.0, seed=seed, step=step),
+        tr.shuffle(x, seed=seed, step=step),
+        tr.shuffle(x, -1, True, seed=seed, step=step),
+        tr.permutation(shape[1], device=device, seed=seed, step=step).to(x.dtype).expand_as(x),
+    ]
+    return torch.stack(rows)
+
+
+class Functions(torch.nn.Module):
+    def __init__(self, seed):
+        super().__init__()
+        self.seed = seed
+
+    def forward(self, x: Tensor) -> Tensor:
+        return draw_everything(x, self.seed, None) * x
+
+
+class Modules(torch.nn.Module):
+    def __init__(self, seed):
+        super().__init__()
+        self.uniform = tr.nn.RandomUniform(-1, 2.5, seed=seed)
+        self.integers = tr.nn.RandomUniform(0, 9, torch.int32, tr.Options(seed))
+        self.normal = tr.nn.TruncatedNormal(torch.tensor(0.5), 2, seed2=seed)
+        self.bounded = tr.nn.ParameterizedTruncatedNormal(seed=seed)
+        self.shuffle = tr.nn.RandomShuffle(1, True, seed=seed)
+
+    def forward(self, x: Tensor) -> Tensor:
+        rows = [
+            self.uniform(x.shape),
+            self.uniform(x.shape),
+            self.integers(x.shape).to(x.dtype),
+            self.normal(x.shape),
+            self.bounded(x.shape, x[:, 0], 1, -math.inf, 0.25),
+            self.shuffle(x),
+        ]
+        return torch.stack(rows) * x
+
+
+class TensorFlowModules(torch.nn.Module):
+    def __init__(self, seed):
+        super().__init__()
+        self.uniform = tr.tensorflow.RandomUniform(seed)
+        self.integers = tr.tensorflow.RandomUniformInt(seed)
+        self.normal = tr.tensorflow.TruncatedNormal(0, seed)
+        self.shuffle = tr.tensorflow.RandomShuffle(seed, seed)
+
+    def forward(self, x: Tensor) -> Tensor:
+        rows = [
+            self.uniform(x.shape),
+            self.integers(x.shape, -5, 1000).to(x.dtype),
+            self.normal(x.shape, torch.float32),
+            self.shuffle(x),
+        ]
+        return torch.stack(rows) * x
+
+
+MODELS = [Functions, Modules, TensorFlowModules]
+SEEDS = [0, 2**63 + 5 - 2**64]  # unseeded, and a seed that needs all 64 bits
+
+
+def runs(model, inputs):
+    torch.manual_seed(3)
+    return [model(x).detach().clone() for x in inputs]
+
+
+def inputs_of(shapes, device="cpu"):
+    return [torch.rand(shape, device=device) for shape in shapes]

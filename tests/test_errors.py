@@ -1,0 +1,123 @@
+"""Bad input gets an error that names the argument, and changes nothing."""
+
+import math
+
+import pytest
+import torch
+from helpers import assert_same
+
+import torchrand as tr
+
+NAN, INF = math.nan, math.inf
+bounded = tr.parameterized_truncated_normal
+
+
+def with_one(bad, good=1.0, size=3):
+    values = torch.full([size], good)
+    values[-2] = bad
+    return values
+
+
+REFUSED = [
+    (lambda: tr.uniform([3], NAN), "low=nan must be finite"),
+    (lambda: tr.uniform([3], 0, INF), "high=inf must be finite"),
+    (lambda: tr.uniform([3], 2, 1), "low=2 must be below high=1"),
+    (lambda: tr.uniform([3], 1, 1), "low=1 must be below high=1"),
+    (lambda: tr.uniform([0], 2, 1), "low=2 must be below high=1"),
+    (lambda: tr.uniform([3], 100.1, 100.2, torch.bfloat16), "100.2, with a bfloat16 value"),
+    (lambda: tr.uniform([3], 0, 1e5, torch.float16), "high=.* must be finite in float16"),
+    (lambda: tr.uniform([3], dtype=torch.int32), "high is required for dtype=int32"),
+    (lambda: tr.uniform([3], -1, 5, torch.uint8), "low=-1 is below the range of uint8"),
+    (lambda: tr.uniform([3], 0, 129, torch.int8), "high=129 is above the range of int8"),
+    (lambda: tr.uniform([3], 0, 2**63, torch.int64), "high=.* must fit in int64"),
+    (lambda: tr.uniform([3], 0, NAN, torch.int64), "high=nan"),
+    (lambda: tr.uniform([3], 1j), "low must be real"),
+    (lambda: tr.uniform([3], "0"), "'low'"),
+    (lambda: tr.uniform([3], dtype=torch.bool), "dtype=bool is not one of float16"),
+    (lambda: tr.uniform([3], dtype=torch.complex64), "dtype=complex64"),
+    (lambda: tr.uniform([3], device="xpu"), "device=xpu"),
+    (lambda: tr.uniform([3, -1]), r"shape=\[3, -1\] has a negative size"),
+    (lambda: tr.uniform([2**40, 2**40]), "shape=.* is too large"),
+    (lambda: tr.uniform([2**70]), "shape"),
+    (lambda: tr.uniform([2.5]), "'shape'"),
+    (lambda: tr.uniform([2**50]), "allocate"),
+    (lambda: tr.truncated_normal([3], INF), "mean=inf must be finite"),
+    (lambda: tr.truncated_normal([3], 1e60), r"mean=1e\+60 must be finite in float32"),
+    (lambda: tr.truncated_normal([3], std=0), "std=0 must be positive"),
+    (lambda: tr.truncated_normal([3], std=-1.5), "std=-1.5 must be positive"),
+    (lambda: tr.truncated_normal([3], std=1e-60), "std=1e-60 must be positive .* in float32"),
+    (lambda: tr.truncated_normal([3], 1e6, dtype=torch.half), "no float16 value .* mean="),
+    (lambda: tr.truncated_normal([3], dtype=torch.int32), "dtype=int32"),
+    (lambda: tr.truncated_normal([3], std=-1, device="meta"), "std=-1"),
+    (lambda: bounded([3, 2], 0, with_one(-2), -1, 1), r"stdevs=-2 .* index \[1, 0\]"),
+    (lambda: bounded([300_000], with_one(NAN, size=300_000), 1, -1, 1), r"means=nan .*\[299998\]"),
+    (lambda: bounded([3], 0, 1, with_one(NAN, 0.0), 1), "minvals=nan must be below maxvals=1"),
+    (lambda: bounded([3], 0, 1, 1, 1), "minvals=1 must be below maxvals=1"),
+    (lambda: bounded([3], 0, 1, INF, INF), "minvals=inf"),
+    (lambda: bounded([3], 0, 1, 1 + 1e-9, 1 + 2e-9), "with a finite float32 value"),
+    (lambda: bounded([3, 4], torch.zeros(4), 1, -1, 1), r"means has shape=\[4\].*length 1 or 3"),
+    (lambda: bounded([3, 4, 5], 0, torch.ones(4, 5), -1, 1), "stdevs .* ambiguous .* unsqueeze"),
+    (lambda: bounded([3, 4], 0, 1, torch.zeros(3, 2), 1), "minvals .* dimension 1"),
+    (lambda: bounded([3], 0, 1, 0, torch.ones(3).bool()), "maxvals .* dtype=bool"),
+    (lambda: bounded([3], torch.ones(3).to_sparse(), 1, 0, 1), "means .* layout="),
+    (lambda: bounded([3], torch.ones(3, device="meta"), 1, 0, 1, device="cpu"), "means is on"),
+    (lambda: bounded([3], None, 1, 0, 1), "means is required"),
+    (lambda: tr.uniform([3], seed=2**64), f"seed={2**64} does not fit"),
+    (lambda: tr.uniform([3], seed2=1.5), "seed2 must be an integer, got 1.5"),
+    (lambda: tr.uniform([3], seed=1, options=tr.Options(2)), "options .* seed=1"),
+    (lambda: tr.uniform([3], options=(1, 2)), "options must be"),
+    (lambda: tr.uniform([3], seed=1, generator=torch.Generator()), "generator cannot"),
+    (lambda: tr.uniform([3], step=0, generator=torch.Generator()), "generator cannot"),
+    (lambda: tr.uniform([3], options=tr.Options(), generator=torch.Generator()), "options and"),
+    (lambda: tr.uniform([3], step=torch.arange(2)), r"step has length 2 but shape\[0\] is 3"),
+    (lambda: tr.uniform([3], step=torch.arange(1)), "step has length 1"),
+    (lambda: tr.uniform([3], step=torch.ones(3)), "step .* dtype=float32"),
+    (lambda: tr.uniform([3], step=torch.ones(3, 1).long()), "step must be 0-d or 1-D"),
+    (lambda: tr.uniform([], step=torch.arange(1)), "step has shape"),
+    (lambda: tr.shuffle(torch.ones(3), 1), "dim=1 is out of range"),
+    (lambda: tr.shuffle(torch.ones(3, 3), step=torch.arange(3)), "dim must be above 0"),
+    (lambda: tr.shuffle(torch.ones(3).to_sparse()), "value .* layout="),
+    (lambda: tr.permutation(-1), "n=-1"),
+    (lambda: tr.permutation(5, 6, seed=1), "start=6"),
+    (lambda: tr.permutation(5, 2, 4, seed=1), "count=4"),
+    (lambda: tr.permutation(5, 2), "start=2 needs seed"),
+    (lambda: tr.permutation(5, dtype=torch.float32), "dtype=float32"),
+    (lambda: tr.permutation(2**31 + 1, count=1, dtype=torch.int32), "n=.* dtype=int32"),
+    (lambda: tr.uniform_(torch.ones(1).expand(3)), "tensor has elements that overlap"),
+    (lambda: tr.uniform_(torch.ones(9).unfold(0, 3, 2)), "tensor has elements that overlap"),
+    (lambda: tr.uniform_(torch.ones(99).as_strided((4, 3), (4, 6))), "overlap"),
+    (lambda: tr.uniform_(x := torch.ones(3), -1, x), "high overlaps tensor"),
+    (lambda: tr.uniform_(torch.ones(3).to_sparse()), "tensor .* layout="),
+    (lambda: tr.uniform_(torch.ones(3, requires_grad=True)), "tensor is a leaf"),
+    (lambda: tr.set_cpu_target("sse"), "'sse' is not one of"),
+]
+
+
+@pytest.mark.parametrize(("call", "message"), REFUSED, ids=[message for _, message in REFUSED])
+def test_refused_before_anything_is_drawn(call, message):
+    state = torch.get_rng_state()
+    with pytest.raises((ValueError, TypeError, IndexError, RuntimeError), match=message):
+        call()
+    assert torch.equal(torch.get_rng_state(), state)
+
+
+def test_a_refused_target_is_untouched(backend):
+    target = torch.zeros(100_000, device=backend)
+    with pytest.raises(ValueError, match="std=-1"):
+        tr.truncated_normal_(target, std=with_one(-1, size=100_000))
+    assert not target.any()
+    assert target._version == 0
+
+
+def test_targets_that_only_seem_to_overlap():
+    interleaved = torch.zeros(99).as_strided((3, 2), (2, 3))
+    assert_same(tr.uniform_(interleaved, seed=1), tr.uniform((3, 2), seed=1))
+    table = torch.ones(4, 6)
+    tr.uniform_(table[:, 1:], 0, table[:, 0], seed=1)
+    assert_same(table[:, 1:], tr.uniform((4, 5), seed=1))
+
+
+def test_lazily_negated_targets_and_parameters():
+    negated = torch.ones(5, dtype=torch.complex64).mul(1j).conj().imag
+    assert_same(tr.uniform([5], negated, seed=1), tr.uniform([5], -1, seed=1))
+    assert torch.equal(tr.uniform_(negated, seed=1), tr.uniform([5], seed=1))

@@ -1,0 +1,89 @@
+"""Fills a DTensor: each rank makes only its own part of the values that one device would."""
+
+import itertools
+import sys
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from torchrand._arguments import Seeds, parameter
+
+# The indices that a rank holds along one dimension, in the order of its local tensor.
+Spans = list[range]
+
+
+def is_sharded(tensor: Tensor) -> bool:
+    # Importing DTensor is slow, and a program that has not done so holds none.
+    module = sys.modules.get("torch.distributed.tensor")
+    return module is not None and isinstance(tensor, module.DTensor)
+
+
+def _chunk(spans: Spans, chunks: int, index: int) -> Spans:
+    """Piece `index` of torch.chunk over the concatenated spans."""
+    size = -(-sum(map(len, spans)) // chunks)
+    start, piece = index * size, []
+    for span in spans:
+        piece.append(span[max(start, 0) : max(start + size, 0)])
+        start -= len(span)
+    return [span for span in piece if span]
+
+
+def _local_spans(tensor: Any, coordinate: list[int]) -> list[Spans]:
+    spans = [[range(size)] for size in tensor.shape]
+    for placement, ranks, rank in zip(tensor.placements, tensor.device_mesh.shape, coordinate):
+        if placement.is_replicate():
+            continue
+        # FSDP2 over tensor parallelism cuts within each of the pieces that the latter will take.
+        pieces = getattr(placement, "split_factor", 1)
+        spans[placement.dim] = [
+            span
+            for piece in range(pieces)
+            for span in _chunk(_chunk(spans[placement.dim], pieces, piece), ranks, rank)
+        ]
+    return spans
+
+
+def _shared_key(local: Tensor, mesh: Any, rng: Seeds) -> Tensor:
+    key = torch.ops.torchrand._key(local.new_empty(0), *rng)
+    is_seeded = rng[:2] != (0, 0) or rng[2] is not None or rng[3] is not None
+    if not is_seeded and not key.is_meta:
+        for group in mesh.get_all_groups():
+            torch.distributed.broadcast(key, group=group, group_src=0)
+    return key
+
+
+def fill_shard(op: str, tensor: Any, parameters: list[Any], rng: Seeds) -> Tensor:
+    if any(placement.is_partial() for placement in tensor.placements):
+        raise ValueError(
+            f"torchrand.{op}_: tensor has placements={tensor.placements}, and no rank holds the "
+            "values of a Partial one; redistribute it first"
+        )
+    if tensor.requires_grad and torch.is_grad_enabled():
+        return tensor.copy_(fill_shard(op, torch.empty_like(tensor), parameters, rng))
+    coordinate = tensor.device_mesh.get_coordinate()
+    if coordinate is None:  # this rank is not in the mesh
+        return tensor
+
+    with torch.no_grad():
+        local = tensor.to_local()
+        spans = _local_spans(tensor, coordinate)
+        expected = tuple(sum(map(len, along)) for along in spans)
+        if local.shape != expected and (local.numel() > 0 or 0 not in expected):
+            raise ValueError(
+                f"torchrand.{op}_: tensor has a local shape of {tuple(local.shape)}, but its "
+                f"placements={tensor.placements} give {expected}"
+            )
+        whole = [value.full_tensor() if is_sharded(value) else value for value in parameters]
+        arguments = [part for value in whole for part in parameter(value)]
+        fill = getattr(torch.ops.torchrand, f"_{op}_")
+        key = _shared_key(local, tensor.device_mesh, rng)
+
+        # An empty shard makes one empty call, so that every rank refuses bad numbers alike.
+        spans = [along or [range(0)] for along in spans]
+        boxes = [zip(along, itertools.accumulate(map(len, along))) for along in spans]
+        for box in itertools.product(*boxes):
+            part = local.view(expected)[tuple(slice(end - len(span), end) for span, end in box)]
+            fill(part, key, *arguments, tensor.shape, [span.start for span, _ in box])
+    torch.autograd.graph.increment_version(tensor)
+    return tensor

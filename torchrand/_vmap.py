@@ -1,0 +1,107 @@
+"""Batch rules. A batch of keys is one more leading dimension, so a whole vmap is one kernel call.
+
+They are in Python because torch's wheels lack headers that its C++ interface for them needs.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch._C import DispatchKey, DispatchKeySet
+from torch._functorch.pyfunctorch import retrieve_current_functorch_interpreter
+
+from torchrand import _extension  # noqa: F401
+
+_ops = torch.ops.torchrand
+_library = torch.library.Library("torchrand", "FRAGMENT")
+
+
+def _batch_first(tensor: Tensor, dim: int | None) -> Tensor:
+    return tensor.unsqueeze(0) if dim is None else tensor.movedim(dim, 0)
+
+
+def _sampler_rule(op: Any, info: Any, dims: Any, key: Tensor, shape: Any, *rest: Any) -> Any:
+    def align(value: Any, dim: int | None) -> Any:
+        if not isinstance(value, Tensor) or (dim is None and value.dim() == 0):
+            return value
+        value = _batch_first(value, dim).to(key.device)
+        return value.reshape((*value.shape, *[1] * len(shape))[: len(shape) + 1])
+
+    keys = _batch_first(key, dims[0])
+    return op(keys, [info.batch_size, *shape], *map(align, rest, dims[2:])), 0
+
+
+def _keyed_rule(op: Any, info: Any, dims: Any, key: Tensor, *rest: Any) -> Any:
+    return op(_batch_first(key, dims[0]), *rest), 0
+
+
+def _shuffle_rule(info: Any, dims: Any, value: Tensor, key: Tensor, dim: int, each: bool) -> Any:
+    value = _batch_first(value, dims[0])
+    value = value.expand(info.batch_size, *value.shape[1:])
+    if value.dim() == 1:
+        return value.clone(), 0
+    return _ops._shuffle(value, _batch_first(key, dims[1]), dim % (value.dim() - 1) + 1, each), 0
+
+
+def _make_key_rule(info: Any, dims: Any, like: Tensor, *rest: Any) -> Any:
+    seed, seed2, step, steps, *verbatim = rest
+    return _ops._make_key(like, seed, seed2, step, _batch_first(steps, dims[4]), *verbatim), 0
+
+
+def _next_step_rule(info: Any, dims: Any, position: Tensor, amount: int) -> Any:
+    """For an ensemble of modules, whose buffers are stacked."""
+    before = position.clone()
+    position.add_(amount)
+    return before, dims[0]
+
+
+def _as_random_op(draw: Callable[[int], Tensor], for_row: Callable[..., Tensor]) -> Tensor:
+    """Honours `randomness=`. `draw(count)` takes enough state for that many rows."""
+    vmap: Any = retrieve_current_functorch_interpreter()
+    if vmap.randomness() == "error":
+        raise RuntimeError(
+            "vmap: called a random torchrand op while in randomness error mode. Pass "
+            "randomness='same' or 'different' to vmap, or give the op a seed and a batched step."
+        )
+    with torch._C._ExcludeDispatchKeyGuard(DispatchKeySet(DispatchKey.FuncTorchVmapMode)):
+        if vmap.randomness() == "same":
+            return draw(1)
+        first = draw(vmap.batch_size())
+        rows = torch.arange(vmap.batch_size(), device=first.device)
+        return for_row(first, torch._C._functorch._add_batch_dim(rows, 0, vmap.level()), vmap)
+
+
+def _draw_key_in_vmap(like: Tensor, generator: torch.Generator | None = None) -> Tensor:
+    def for_row(key: Tensor, row: Tensor, vmap: Any) -> Tensor:
+        # Hashing keeps (row 1, row 0) of nested maps apart from (row 0, row 1).
+        return key ^ _ops._make_key(like, vmap.level(), 0, 0, row)
+
+    return _as_random_op(lambda _: _ops._draw_key(like, generator), for_row)
+
+
+def _next_step_in_vmap(position: Tensor, amount: int) -> Tensor:
+    """With "different", row i is the run that call i of a loop would have made."""
+    if torch._C._functorch.is_batchedtensor(position):
+        with torch._C._ExcludeDispatchKeyGuard(DispatchKeySet(DispatchKey.FuncTorchVmapMode)):
+            return _ops._next_step(position, amount)
+    return _as_random_op(
+        lambda count: _ops._next_step(position, amount * count),
+        lambda first, row, _: first + row * amount,
+    )
+
+
+def _register(name: str, rule: Callable[..., Any]) -> None:
+    torch.library.register_vmap(f"torchrand::_{name}", rule, lib=_library)
+
+
+for _name in _ops._samplers():
+    _register(_name, functools.partial(_sampler_rule, getattr(_ops, f"_{_name}")))
+for _name in ("permutation", "tensorflow_order"):
+    _register(_name, functools.partial(_keyed_rule, getattr(_ops, f"_{_name}")))
+_register("shuffle", _shuffle_rule)
+_register("make_key", _make_key_rule)
+_register("next_step", _next_step_rule)
+_library.impl("_draw_key", _draw_key_in_vmap, "FuncTorchVmapMode")
+_library.impl("_next_step", _next_step_in_vmap, "FuncTorchVmapMode")

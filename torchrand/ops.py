@@ -1,0 +1,170 @@
+"""The ops. docs/api.md describes the arguments that they share, and docs/seeds.md the seeds."""
+
+from typing import Optional
+
+import torch
+from torch import Tensor
+from torch.jit import is_scripting
+
+from torchrand._arguments import (
+    Device,
+    OptionalParameter,
+    Parameter,
+    Shape,
+    Step,
+    devices,
+    parameter,
+    seeds,
+    sizes,
+)
+from torchrand._extension import load_op
+from torchrand._sharding import fill_shard, is_sharded
+from torchrand.options import Options
+
+_uniform = load_op("uniform")
+_uniform_ = load_op("uniform_")
+_truncated_normal = load_op("truncated_normal")
+_truncated_normal_ = load_op("truncated_normal_")
+_parameterized_truncated_normal = load_op("parameterized_truncated_normal")
+_shuffle = load_op("shuffle")
+_permutation = load_op("permutation")
+
+# Compiled graphs call these.
+for _name in ("draw_key", "make_key", "next_step", "uniform", "truncated_normal", "shuffle"):
+    load_op(f"_{_name}")
+
+
+def uniform(
+    shape: Shape,
+    low: Parameter = 0,
+    high: OptionalParameter = None,
+    dtype: Optional[torch.dtype] = None,
+    device: Optional[Device] = None,
+    seed: int = 0,
+    seed2: int = 0,
+    step: Step = None,
+    options: Optional[Options] = None,
+    generator: Optional[torch.Generator] = None,
+) -> Tensor:
+    """Uniform values in [low, high). `high` is 1 unless given; integer dtypes require it."""
+    rng = seeds(seed, seed2, step, options, generator)
+    return _uniform(sizes(shape), *parameter(low), *parameter(high), *rng, dtype, *devices(device))
+
+
+def uniform_(
+    tensor: Tensor,
+    low: Parameter = 0,
+    high: OptionalParameter = None,
+    seed: int = 0,
+    seed2: int = 0,
+    step: Step = None,
+    options: Optional[Options] = None,
+    generator: Optional[torch.Generator] = None,
+) -> Tensor:
+    """Fills `tensor` with the values that `uniform` gives for its shape and dtype."""
+    rng = seeds(seed, seed2, step, options, generator)
+    if not is_scripting() and is_sharded(tensor):
+        return fill_shard("uniform", tensor, [low, high], rng)
+    _uniform_(tensor, *parameter(low), *parameter(high), *rng)
+    return tensor
+
+
+def truncated_normal(
+    shape: Shape,
+    mean: Parameter = 0.0,
+    std: Parameter = 1.0,
+    dtype: Optional[torch.dtype] = None,
+    device: Optional[Device] = None,
+    seed: int = 0,
+    seed2: int = 0,
+    step: Step = None,
+    options: Optional[Options] = None,
+    generator: Optional[torch.Generator] = None,
+) -> Tensor:
+    """Normal values within mean ± 2·std. Their own standard deviation is about 0.88·std."""
+    rng = seeds(seed, seed2, step, options, generator)
+    return _truncated_normal(
+        sizes(shape), *parameter(mean), *parameter(std), *rng, dtype, *devices(device)
+    )
+
+
+def truncated_normal_(
+    tensor: Tensor,
+    mean: Parameter = 0.0,
+    std: Parameter = 1.0,
+    seed: int = 0,
+    seed2: int = 0,
+    step: Step = None,
+    options: Optional[Options] = None,
+    generator: Optional[torch.Generator] = None,
+) -> Tensor:
+    """Fills `tensor` with the values that `truncated_normal` gives for its shape and dtype."""
+    rng = seeds(seed, seed2, step, options, generator)
+    if not is_scripting() and is_sharded(tensor):
+        return fill_shard("truncated_normal", tensor, [mean, std], rng)
+    _truncated_normal_(tensor, *parameter(mean), *parameter(std), *rng)
+    return tensor
+
+
+def parameterized_truncated_normal(
+    shape: Shape,
+    means: Parameter,
+    stdevs: Parameter,
+    minvals: Parameter,
+    maxvals: Parameter,
+    dtype: Optional[torch.dtype] = None,
+    device: Optional[Device] = None,
+    seed: int = 0,
+    seed2: int = 0,
+    step: Step = None,
+    options: Optional[Options] = None,
+    generator: Optional[torch.Generator] = None,
+) -> Tensor:
+    """Normal values within [minvals, maxvals]. The bounds are absolute and may be infinite."""
+    return _parameterized_truncated_normal(
+        sizes(shape),
+        *parameter(means),
+        *parameter(stdevs),
+        *parameter(minvals),
+        *parameter(maxvals),
+        *seeds(seed, seed2, step, options, generator),
+        dtype,
+        *devices(device),
+    )
+
+
+def shuffle(
+    value: Tensor,
+    dim: int = 0,
+    independent: bool = False,
+    seed: int = 0,
+    seed2: int = 0,
+    step: Step = None,
+    options: Optional[Options] = None,
+    generator: Optional[torch.Generator] = None,
+) -> Tensor:
+    """A copy of `value` in random order along `dim`.
+
+    With `independent`, each 1-D slice along `dim` gets an order of its own.
+    """
+    return _shuffle(value, dim, independent, *seeds(seed, seed2, step, options, generator))
+
+
+def permutation(
+    n: int,
+    start: int = 0,
+    count: Optional[int] = None,
+    dtype: Optional[torch.dtype] = None,
+    device: Optional[Device] = None,
+    seed: int = 0,
+    seed2: int = 0,
+    step: Step = None,
+    options: Optional[Options] = None,
+    generator: Optional[torch.Generator] = None,
+) -> Tensor:
+    """Entries [start, start + count) of the order in which `shuffle` puts n items.
+
+    Time and memory follow `count`, not n. A `start` above 0 needs a seeded call.
+    """
+    rng = seeds(seed, seed2, step, options, generator)
+    return _permutation(n, start, count, *rng, dtype, *devices(device))

@@ -1,0 +1,100 @@
+"""TensorFlow's own numbers: successive runs equal those of its raw op on a CPU.
+
+Its quirks come along (see docs/tensorflow.md). New code should use `torchrand.nn`.
+"""
+
+from typing import Optional, Union
+
+import torch
+from torch import Tensor
+
+from torchrand._arguments import Device, Shape, devices, parameter, sizes
+from torchrand._extension import load_op
+from torchrand._instance import OpInstance
+
+__all__ = ["RandomShuffle", "RandomUniform", "RandomUniformInt", "TruncatedNormal", "op_seeds"]
+
+_uniform = load_op("tensorflow_uniform_run")
+_uniform_int = load_op("tensorflow_uniform_int_run")
+_truncated_normal = load_op("tensorflow_truncated_normal_run")
+_shuffle = load_op("tensorflow_shuffle_run")
+
+
+def op_seeds(global_seed: Optional[int], op_seed: int) -> tuple[int, int]:
+    """The (seed, seed2) of a `tf.random` call with `seed=op_seed` after `set_seed(global_seed)`.
+
+    `global_seed` is None if `tf.random.set_seed` was not called.
+    """
+    modulus = 2**31 - 1
+    pair = (87654321 if global_seed is None else global_seed) % modulus, op_seed % modulus
+    return (0, modulus) if pair == (0, 0) else pair
+
+
+class RandomUniform(OpInstance):
+    """`tf.raw_ops.RandomUniform`: floats in [0, 1)."""
+
+    OP_NAME = "RandomUniform"
+
+    def forward(
+        self, shape: Shape, dtype: Optional[torch.dtype] = None, device: Optional[Device] = None
+    ) -> Tensor:
+        return _uniform(sizes(shape), self.step, self.seed, self.seed2, dtype, devices(device)[0])
+
+
+class TruncatedNormal(OpInstance):
+    """`tf.raw_ops.TruncatedNormal`: standard normal values of magnitude below 2."""
+
+    OP_NAME = "TruncatedNormal"
+
+    def forward(
+        self, shape: Shape, dtype: Optional[torch.dtype] = None, device: Optional[Device] = None
+    ) -> Tensor:
+        return _truncated_normal(
+            sizes(shape), self.step, self.seed, self.seed2, dtype, devices(device)[0]
+        )
+
+
+def _needs_int64(name: str, bound: Union[int, Tensor]) -> bool:
+    if isinstance(bound, Tensor):
+        if bound.dim() != 0 or bound.dtype not in (torch.int32, torch.int64):
+            raise ValueError(f"torchrand: {name} must be a 0-d int32 or int64 tensor, got {bound}")
+        return bound.dtype == torch.int64
+    return bound < -2147483648 or bound > 2147483647
+
+
+class RandomUniformInt(OpInstance):
+    """`tf.raw_ops.RandomUniformInt`: integers in [minval, maxval), with its modulo bias."""
+
+    OP_NAME = "RandomUniformInt"
+
+    def forward(
+        self,
+        shape: Shape,
+        minval: Union[int, Tensor],
+        maxval: Union[int, Tensor],
+        dtype: Optional[torch.dtype] = None,
+        device: Optional[Device] = None,
+    ) -> Tensor:
+        """As in TensorFlow, the bounds give the dtype, and Python ints are int32 if they fit."""
+        wide = [_needs_int64("minval", minval), _needs_int64("maxval", maxval)]
+        if dtype is None:
+            dtype = torch.int64 if any(wide) else torch.int32
+        return _uniform_int(
+            sizes(shape),
+            *parameter(minval),
+            *parameter(maxval),
+            self.step,
+            self.seed,
+            self.seed2,
+            dtype,
+            devices(device)[0],
+        )
+
+
+class RandomShuffle(OpInstance):
+    """`tf.raw_ops.RandomShuffle`: a copy of `value` in random order along dimension 0."""
+
+    OP_NAME = "RandomShuffle"
+
+    def forward(self, value: Tensor) -> Tensor:
+        return _shuffle(value, self.step, self.seed, self.seed2)
