@@ -19,7 +19,8 @@ HOST_FLAGS = [
 CUDA_FLAGS = ["--fmad=false", "--prec-div=true", "--prec-sqrt=true", "--ftz=false"]
 LANGUAGE_FLAGS = ["-std=c++20", f"-I{SOURCES}"]
 
-AVX2 = ["-mavx2", "-mfma", "-mf16c"]
+# Generic tuning copies packs 16 bytes at a time, and the wider loads that follow then stall.
+AVX2 = ["-mavx2", "-mfma", "-mf16c", "-mtune=skylake-avx512"]
 SIMD_TARGETS = {
     "x86_64": {
         "avx2": AVX2,
@@ -73,6 +74,9 @@ def simd_header(target: str) -> str:
 def host_steps(compiler: list[str], simd_targets: dict[str, list[str]]) -> list[Step]:
     """Portable code comes first, so that the linker keeps its copy of any shared function."""
     fast = host_command(compiler, "-O3", "-Wdouble-promotion")
+    if "clang" not in subprocess.check_output([*compiler, "--version"], text=True):
+        # These passes undo the interleaving of a pack's registers, which costs up to a third.
+        fast += ["-fno-tree-ter", "-fno-tree-reassoc"]
     steps = [
         compile_step("output.o", SOURCES / "cpu/output.cpp", fast),
         *target_steps("scalar", "cpu", host_command(compiler, "-O2")),

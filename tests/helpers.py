@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -46,3 +47,10 @@ def run_python(*arguments, cwd=None, env=None):
     )
     assert result.returncode == 0, result.stdout + result.stderr
     return result.stdout
+
+
+def torchrun(processes, script):
+    rendezvous = ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
+    launcher = ["-m", "torch.distributed.run", f"--nproc-per-node={processes}", *rendezvous]
+    on_loopback = {"GLOO_SOCKET_IFNAME": "lo", "CUDA_VISIBLE_DEVICES": ""}
+    return run_python(*launcher, script, env=os.environ | on_loopback)

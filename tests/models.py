@@ -11,7 +11,7 @@ import torchrand as tr
 
 def draw_everything(x: Tensor, seed: int, step: Optional[int]) -> Tensor:
     """One row for each op, from a 2-D x. Seeded draws differ by `seed2`."""
-    shape, device, other = x.shape, x.device, 2 * seed
+    shape, device, other = x.shape, x.device, seed // 2
     centre = x.detach()[:, 0]
     rows = [
         tr.uniform(shape, -1, 2.5, device=device, seed=seed, step=step),

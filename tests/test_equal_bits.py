@@ -53,7 +53,7 @@ def test_backends_agree_on_integers(backend, dtype):
 
 @pytest.mark.sanitize
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
-@pytest.mark.parametrize("length", [1, 3, 23, 24, 70])
+@pytest.mark.parametrize("length", [1, 3, 17, 18, 70])
 def test_an_element_depends_on_its_own_parameters_alone(backend, dtype, length):
     rng = np.random.default_rng(length)
     rows = [reference.generate_parameters(kind, rng, dtype) for kind in reference.KINDS * 5]

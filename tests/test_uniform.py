@@ -61,7 +61,7 @@ def test_inside_the_bounds_as_real_numbers_or_refused(dtype, low, log_width):
         least, greatest = extremes(dtype, low, high).tolist()
         assert first == least <= greatest < high
     else:
-        with pytest.raises(ValueError, match="low=.* must be below high="):
+        with pytest.raises(ValueError, match=r"low=.* must be below high="):
             tr.uniform([4], low, high, dtype)
 
 

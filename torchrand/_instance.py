@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from torchrand._arguments import seed_pair
+from torchrand._arguments import seeds
 from torchrand.options import Options
 
 
@@ -16,7 +16,7 @@ class OpInstance(torch.nn.Module):
     def __init__(self, seed: int = 0, seed2: int = 0, options: Options | None = None) -> None:
         super().__init__()
         # Attributes, since DistributedDataParallel would overwrite buffers with rank 0's.
-        self.seed, self.seed2 = seed_pair(seed, seed2, options)
+        self.seed, self.seed2 = seeds(seed, seed2, None, options, None)[:2]
         # Without seeds the buffer only follows .to(device), and is not saved.
         is_seeded = self.seed != 0 or self.seed2 != 0
         self.register_buffer("step", torch.zeros((), dtype=torch.int64), persistent=is_seeded)

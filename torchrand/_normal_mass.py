@@ -21,7 +21,7 @@ def _gauss_legendre(count: int) -> list[list[float]]:
     return [((nodes + 1) / 2).tolist(), vectors[0].square().tolist()]
 
 
-_SHORT_RULE, _LONG_RULE = _gauss_legendre(7), _gauss_legendre(32)
+_SHORT_RULE, _LONG_RULE = _gauss_legendre(5), _gauss_legendre(32)
 
 
 def _quadrature(rule: list[list[float]], slope: Tensor, width: Tensor) -> tuple[Tensor, Tensor]:
@@ -33,10 +33,10 @@ def _quadrature(rule: list[list[float]], slope: Tensor, width: Tensor) -> tuple[
 
 def _mills_ratio(z: Tensor) -> Tensor:
     """P(Z > z) / density(z) for z >= 0. Far out, erfcx's derivative cancels."""
-    far = z > 20
-    far_z = where(far, z, 20.0)
+    far = z > 50
+    far_z = where(far, z, 50.0)
     fraction = far_z
-    for k in range(8, 0, -1):
+    for k in range(5, 0, -1):
         fraction = far_z + k / fraction
     near = math.sqrt(math.pi / 2) * torch.special.erfcx(where(far, 0.0, z) / math.sqrt(2))
     return where(far, 1 / fraction, near)
@@ -45,10 +45,15 @@ def _mills_ratio(z: Tensor) -> Tensor:
 def _side_mass(slope: Tensor, width: Tensor) -> Tensor:
     """The integral of exp(-slope·t - t²/2) over [0, width]."""
     decay = width * (slope + width / 2)
-    narrow = decay < 0.125
+    narrow = decay < 1 / 32
     by_rule = _quadrature(_SHORT_RULE, slope, where(narrow, width, 0.0))[1].sum(-1)
     by_tails = _mills_ratio(slope) - torch.exp(-decay) * _mills_ratio(slope + width)
     return where(narrow, by_rule, by_tails)
+
+
+def _width(gap: Tensor, scale: Tensor) -> Tensor:
+    far = gap > _REACH * scale
+    return where(far, _REACH, where(far, 0.0, gap) / scale)
 
 
 class Interval(NamedTuple):
@@ -56,6 +61,8 @@ class Interval(NamedTuple):
 
     loc: Tensor
     scale: Tensor
+    low: Tensor
+    high: Tensor
     peak: Tensor
     slope: Tensor  # the peak's distance from loc, in standard deviations
     widths: Tensor  # of the parts below and above the peak, stacked, likewise
@@ -66,11 +73,10 @@ class Interval(NamedTuple):
         peak = where(loc_below, low, where(loc_above, high, loc))
         slope = where(loc_above, loc - peak, peak - loc) / scale
         gaps = torch.stack([where(loc_below, 0.0, peak - low), where(loc_above, 0.0, high - peak)])
-        far = gaps > _REACH * scale
-        return Interval(loc, scale, peak, slope, where(far, _REACH, where(far, 0.0, gaps) / scale))
+        return Interval(loc, scale, low, high, peak, slope, _width(gaps, scale))
 
     def mass(self) -> Tensor:
-        """In units of the density at the peak times the scale."""
+        """In units of the density at the peak times the scale, as all masses here are."""
         return _side_mass(self.slope, self.widths).sum(0)
 
     def decay_to(self, x: Tensor) -> Tensor:
@@ -78,14 +84,20 @@ class Interval(NamedTuple):
         offset = (x - self.peak) / self.scale
         return offset * ((self.peak - self.loc) / self.scale + offset / 2)
 
-    def masses_around(self, low: Tensor, x: Tensor, high: Tensor) -> tuple[Tensor, Tensor]:
-        """The parts of `mass()` below and above a finite x."""
-        parts = (
-            Interval.of(self.loc, self.scale, low, x),
-            Interval.of(self.loc, self.scale, x, high),
-        )
-        below, above = (part.mass() * torch.exp(-self.decay_to(part.peak)) for part in parts)
-        return below, above
+    def is_above_peak(self, x: Tensor) -> Tensor:
+        return (x >= self.peak) & (self.loc <= self.high)
+
+    def mass_beyond(self, x: Tensor) -> Tensor:
+        """From a finite x to the bound on its side of the peak."""
+        above = self.is_above_peak(x)
+        slope = where(above, x - self.loc, self.loc - x) / self.scale
+        width = _width(where(above, self.high - x, x - self.low), self.scale)
+        return torch.exp(-self.decay_to(x)) * _side_mass(slope, width)
+
+    def mass_below(self, x: Tensor) -> Tensor:
+        from_peak = _side_mass(self.slope, _width((x - self.peak).clamp(min=0), self.scale))
+        to_peak = _side_mass(self.slope, self.widths[0])
+        return where(self.is_above_peak(x), to_peak + from_peak, self.mass_beyond(x))
 
     def weighted_points(self) -> tuple[Tensor, Tensor]:
         """Offsets from the peak in standard deviations, and probabilities, for expectations."""

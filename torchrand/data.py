@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sized
 import torch
 import torch.distributed as dist
 
-from torchrand._arguments import seed_pair
+from torchrand._arguments import seeds
 from torchrand._extension import load_op
 from torchrand.options import Options, signed
 
@@ -62,7 +62,7 @@ class RandomSampler(torch.utils.data.Sampler[int]):
         if rank is None or not 0 <= rank < num_replicas:
             raise ValueError(f"torchrand: rank={rank} must lie in [0, {num_replicas})")
         self.data_source = data_source
-        self.seed, self.seed2 = seed_pair(seed, seed2, options)
+        self.seed, self.seed2 = seeds(seed, seed2, None, options, None)[:2]
         self.num_replicas, self.rank, self.drop_last = num_replicas, rank, drop_last
         self.epoch = 0
         self._progress = _Progress()

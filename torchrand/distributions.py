@@ -69,23 +69,22 @@ class TruncatedNormal(Distribution):
     def _parameters(self) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         return self.loc, self.scale, self.low, self.high
 
-    def _in_float64(self) -> tuple[Interval, Tensor, Tensor]:
-        loc, scale, low, high = (parameter.double() for parameter in self._parameters)
-        return Interval.of(loc, scale, low, high), low, high
+    def _interval(self) -> Interval:
+        return Interval.of(*(parameter.double() for parameter in self._parameters))
 
     @property
     def mode(self) -> Tensor:
-        return self._in_float64()[0].peak.to(self.loc.dtype)
+        return self._interval().peak.to(self.loc.dtype)
 
     @property
     def mean(self) -> Tensor:
-        interval = self._in_float64()[0]
+        interval = self._interval()
         offsets, weights = interval.weighted_points()
         below, above = (weights * offsets).chunk(2, -1)  # summed apart, a symmetric pair cancels
         return (interval.peak + interval.scale * (below.sum(-1) + above.sum(-1))).to(self.loc.dtype)
 
     def _standard_variance(self) -> tuple[Tensor, Tensor]:
-        interval = self._in_float64()[0]
+        interval = self._interval()
         offsets, weights = interval.weighted_points()
         centred = offsets - (weights * offsets).sum(-1, keepdim=True)
         return (weights * centred.square()).sum(-1), interval.scale
@@ -101,31 +100,30 @@ class TruncatedNormal(Distribution):
         return (variance.sqrt() * scale).to(self.loc.dtype)
 
     def entropy(self) -> Tensor:
-        interval = self._in_float64()[0]
+        interval = self._interval()
         offsets, weights = interval.weighted_points()
         decay = offsets.abs() * interval.slope[..., None] + offsets.square() / 2
         entropy = (weights * decay).sum(-1) + interval.mass().log() + interval.scale.log()
         return entropy.to(self.loc.dtype)
 
-    def _checked(self, value: Tensor) -> tuple[Tensor, torch.dtype]:
+    def _locate(self, value: Tensor) -> tuple[Interval, Tensor, Tensor]:
+        """The interval, where `value` is outside it, and `value` with those points moved inside."""
         if self._validate_args and not torch.compiler.is_compiling():
             self._validate_sample(value)
-        return value.double(), torch.result_type(value, self.loc)
+        interval, x = self._interval(), value.double()
+        outside = (x < interval.low) | (x > interval.high) | x.isinf()
+        return interval, outside, where(outside, interval.peak, x)
 
     def log_prob(self, value: Tensor) -> Tensor:
-        x, dtype = self._checked(value)
-        interval, low, high = self._in_float64()
-        outside = (x < low) | (x > high) | x.isinf()
-        decay = interval.decay_to(where(outside, interval.peak, x))
-        log_prob = -decay - (interval.mass().log() + interval.scale.log())
-        return where(outside, -math.inf, log_prob).to(dtype)
+        interval, outside, x = self._locate(value)
+        log_prob = -interval.decay_to(x) - (interval.mass().log() + interval.scale.log())
+        return where(outside, -math.inf, log_prob).to(torch.result_type(value, self.loc))
 
     def cdf(self, value: Tensor) -> Tensor:
-        x, dtype = self._checked(value)
-        interval, low, high = self._in_float64()
-        outside = (x < low) | (x > high) | x.isinf()
-        below, above = interval.masses_around(low, where(outside, interval.peak, x), high)
-        return where(outside, (x >= high).double(), below / (below + above)).to(dtype)
+        interval, outside, x = self._locate(value)
+        inside = interval.mass_below(x) / interval.mass()
+        cdf = where(outside, (value.double() >= interval.high).double(), inside)
+        return cdf.to(torch.result_type(value, self.loc))
 
     def icdf(self, value: Tensor) -> Tensor:
         p, *parameters = torch.broadcast_tensors(value.double(), *self._parameters)
@@ -147,22 +145,22 @@ class TruncatedNormal(Distribution):
     def _with_gradient(self, x: Tensor, probability: Tensor | None = None) -> Tensor:
         """Adds to a quantile x a step towards it whose value is zero and whose derivatives are x's.
 
-        x solves (1 - p)·(mass below x) = p·(mass above x), and a step of Halley's method on that
+        x keeps a fixed share of the mass beyond it, and a step of Halley's method on that equation
         has the right first and second derivatives.
         """
         inputs = self._parameters if probability is None else (*self._parameters, probability)
         if not any(map(_is_differentiated, inputs)):
             return x
-        interval, low, high = self._in_float64()
+        interval = self._interval()
         infinite = x.isinf()
         point = where(infinite, interval.peak.detach(), x)
-        below, above = interval.masses_around(low, point, high)
-        total = (below + above).detach()
-        residual = (above.detach() * below - below.detach() * above) / total
+        beyond, total = interval.mass_beyond(point), interval.mass()
+        outwards = where(interval.is_above_peak(point), 1.0, -1.0)
+        residual = outwards * (beyond - (beyond / total).detach() * total)
         if probability is not None:
-            residual = residual - (probability - probability.detach()) * (below + above)
+            residual = residual + (probability - probability.detach()) * total
         density = torch.exp(-interval.decay_to(point)).clamp(min=1e-300)
-        step = (residual.detach() - residual) / density
+        step = (residual - residual.detach()) / density
         step = step + (point - interval.loc) / interval.scale * step.square() / 2
         return x + where(infinite, 0.0, interval.scale * step)
 

@@ -38,13 +38,13 @@ def trunc_normal_(
 ) -> Tensor:
     """Fills `tensor` with normal values within [a, b]. The bounds are absolute, as in torch."""
     rng = seeds(seed, seed2, step, options, generator)
+    if not is_scripting():
+        if is_sharded(tensor):
+            return torch.no_grad()(fill_shard)("trunc_normal", tensor, [mean, std, a, b], rng)
     with torch.no_grad():
-        if not is_scripting() and is_sharded(tensor):
-            fill_shard("trunc_normal", tensor, [mean, std, a, b], rng)
-        else:
-            _trunc_normal_(
-                tensor, *parameter(mean), *parameter(std), *parameter(a), *parameter(b), *rng
-            )
+        _trunc_normal_(
+            tensor, *parameter(mean), *parameter(std), *parameter(a), *parameter(b), *rng
+        )
     return tensor
 
 

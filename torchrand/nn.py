@@ -40,7 +40,7 @@ class RandomUniform(OpInstance):
         self._set_parameters(low=low, high=high, dtype=dtype)
 
     def forward(self, shape: Shape) -> Tensor:
-        low, high = parameter(self.low), parameter(self.high)  # type: ignore[arg-type]
+        low, high = parameter(self.low), parameter(self.high)
         return _uniform(sizes(shape), *low, *high, self.step, self.seed, self.seed2, self.dtype)
 
 
@@ -62,7 +62,7 @@ class TruncatedNormal(OpInstance):
         self._set_parameters(mean=mean, std=std, dtype=dtype)
 
     def forward(self, shape: Shape) -> Tensor:
-        mean, std = parameter(self.mean), parameter(self.std)  # type: ignore[arg-type]
+        mean, std = parameter(self.mean), parameter(self.std)
         return _truncated_normal(
             sizes(shape), *mean, *std, self.step, self.seed, self.seed2, self.dtype
         )

@@ -63,8 +63,9 @@ def uniform_(
 ) -> Tensor:
     """Fills `tensor` with the values that `uniform` gives for its shape and dtype."""
     rng = seeds(seed, seed2, step, options, generator)
-    if not is_scripting() and is_sharded(tensor):
-        return fill_shard("uniform", tensor, [low, high], rng)
+    if not is_scripting():
+        if is_sharded(tensor):
+            return fill_shard("uniform", tensor, [low, high], rng)
     _uniform_(tensor, *parameter(low), *parameter(high), *rng)
     return tensor
 
@@ -100,8 +101,9 @@ def truncated_normal_(
 ) -> Tensor:
     """Fills `tensor` with the values that `truncated_normal` gives for its shape and dtype."""
     rng = seeds(seed, seed2, step, options, generator)
-    if not is_scripting() and is_sharded(tensor):
-        return fill_shard("truncated_normal", tensor, [mean, std], rng)
+    if not is_scripting():
+        if is_sharded(tensor):
+            return fill_shard("truncated_normal", tensor, [mean, std], rng)
     _truncated_normal_(tensor, *parameter(mean), *parameter(std), *rng)
     return tensor
 

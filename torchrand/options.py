@@ -5,22 +5,25 @@ from typing import Any
 
 import torch
 
+from torchrand._script import scripted_as
 
-def _as_int64(name: str, value: Any) -> int:
-    if not isinstance(value, (int, torch.SymInt)):
+
+def _already_signed(name: str, value: int) -> int:
+    return value
+
+
+@scripted_as(_already_signed)
+def signed(name: str, value: Any) -> int:
+    """The int64 with the bits of a signed or unsigned 64-bit value."""
+    if type(value) is not int and not isinstance(value, torch.SymInt):
         if not hasattr(value, "__index__"):
             raise TypeError(f"torchrand: {name} must be an integer, got {value!r}")
         value = operator.index(value)
-    if value < -(2**63) or value >= 2**64:
+    if -(2**63) <= value < 2**63:
+        return value
+    if not 0 <= value < 2**64:
         raise ValueError(f"torchrand: {name}={value} does not fit in 64 bits")
-    return value - 2**64 if value >= 2**63 else value
-
-
-def signed(name: str, value: int) -> int:
-    """The int64 with the bits of a signed or unsigned 64-bit value."""
-    if not torch.jit.is_scripting():
-        return _as_int64(name, value)
-    return value
+    return value - 2**64
 
 
 # A plain class, since TorchScript compiles the methods of neither dataclasses nor named tuples.

@@ -24,7 +24,8 @@ struct ShuffleKernels {
   void (*order)(const OrderJob&, Stream);
   void (*shuffle)(const ShuffleJob&, Stream);
   void (*gather)(const GatherJob&, Stream);
-  void (*tensorflow_order)(const OrderJob&);  // CPU targets only; whole permutations
+  // In place, and on CPU targets only.
+  void (*tensorflow_swaps)(const Key&, int64_t length, void* items, int unit_bytes);
 };
 
 struct KeyKernels {

@@ -5,6 +5,16 @@
 
 namespace torchrand::TORCHRAND_TARGET {
 
+template <class Fit, class V>
+TORCHRAND_INLINE V rational(V x) {
+  return Fit::numerator()(x) / Fit::denominator()(x);
+}
+
+template <class Fit, class V>
+TORCHRAND_INLINE V about_centre(V x) {
+  return Fit::polynomial()(x - Fit::kCentre);
+}
+
 // The hazard is density(t) / P(Z > t). Its excess over t is below t's last bit from here on.
 template <class Real>
 inline constexpr Real kHazardReach = by_width<Real>(0x1p13, 0x1p28);
@@ -12,8 +22,7 @@ inline constexpr Real kHazardReach = by_width<Real>(0x1p13, 0x1p28);
 // hazard(t) - t for t in [0, kHazardReach].
 template <class V>
 TORCHRAND_INLINE V hazard_excess(V t) {
-  using Fit = fit::HazardExcess<Element<V>>;
-  return Fit::numerator()(t) / Fit::denominator()(t);
+  return rational<fit::HazardExcess<Element<V>>>(t);
 }
 
 // One point's place in the distribution, three ways, since each is exact where the others cancel.
@@ -32,7 +41,10 @@ TORCHRAND_INLINE NormalCdf<V> normal_cdf(V z) {
   constexpr Real kEmptyTail = by_width<Real>(10, 37);
   const V t = min(abs(z), kEmptyTail);
   const V twice_density = exp(Real(-0.5) * t * t).value * Real(0.79788456080286535588);
-  const V outside = select(t < kEmptyTail, twice_density / (t + hazard_excess(t)), Real(0));
+  using Excess = fit::HazardExcess<Real>;
+  const V denominator = Excess::denominator()(t);
+  const V tail = twice_density * denominator / fma(t, denominator, Excess::numerator()(t));
+  const V outside = select(t < kEmptyTail, tail, Real(0));
   const V inside =
       select(t < Real(1), t * fit::CentralMass<Real>::polynomial()(t * t), Real(1) - outside);
   const auto negative = z < Real(0);
@@ -40,19 +52,14 @@ TORCHRAND_INLINE NormalCdf<V> normal_cdf(V z) {
           select(negative, Real(2) - outside, outside), select(negative, -inside, inside)};
 }
 
-template <class Fit, class V>
-TORCHRAND_INLINE V about_centre(V x) {
-  return Fit::polynomial()(x - Fit::kCentre);
-}
-
 // The inverse of normal_cdf, down to tail probabilities of 3e-15 (float) or 1e-307 (double).
 template <class V>
 TORCHRAND_INLINE V normal_quantile(const NormalCdf<V>& cdf) {
   using Real = Element<V>;
-  const V t = -log(cdf.below * cdf.above);
-  V ratio = about_centre<fit::QuantileBody<Real>>(t);
-  if (const auto in_tail = t > Real(6.25); any(in_tail)) [[unlikely]] {
-    const V root = sqrt(t);
+  const V y = cdf.below * cdf.above;
+  V ratio = rational<fit::QuantileBody<Real>>(y);
+  if (const auto in_tail = y < Real(0x1p-9); any(in_tail)) [[unlikely]] {
+    const V root = sqrt(-log(y));
     ratio = select(in_tail, about_centre<fit::QuantileTail<Real>>(root), ratio);
     if constexpr (sizeof(Real) == 8) {
       if (const auto deep = root > Real(7.5); any(deep)) {
@@ -66,9 +73,7 @@ TORCHRAND_INLINE V normal_quantile(const NormalCdf<V>& cdf) {
 // The quantile of the normal truncated to [-2, 2], at probability (1 + x) / 2.
 template <class V>
 TORCHRAND_INLINE V two_sigma_quantile(V x) {
-  using Fit = fit::TwoSigma<Element<V>>;
-  const V y = fma(-x, x, Element<V>(1));
-  return x * Fit::numerator()(y) / Fit::denominator()(y);
+  return x * rational<fit::TwoSigma<Element<V>>>(fma(-x, x, Element<V>(1)));
 }
 
 }  // namespace torchrand::TORCHRAND_TARGET

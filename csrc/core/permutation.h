@@ -67,24 +67,50 @@ struct Feistel {
 
   TORCHRAND_INLINE uint32_t low_mask() const { return ~0u >> (32 - low_bits); }
 
-  template <class W>
-  TORCHRAND_INLINE void encipher(W& high, W& low) const {
-    TORCHRAND_UNROLL
+  // Several indices go in lockstep, since each is one long chain of dependent steps.
+  template <class W, int kWays>
+  TORCHRAND_INLINE void encipher(W (&high)[kWays], W (&low)[kWays]) const {
+    // Unrolling keeps the keys in a GPU's registers; on a CPU it only makes vectors spill.
+#ifdef __CUDA_ARCH__
+#pragma unroll
+#elif !defined(__CUDACC__)
+#pragma GCC unroll 1
+#endif
     for (int round = 0; round < kMostRounds; round += 2) {
       if (round == kFewestRounds && rounds == kFewestRounds) break;
-      low = (low + (mix(high ^ round_key[round]) >> (32 - low_bits))) & low_mask();
-      high = high + mulhilo(mix(low ^ round_key[round + 1]), high_size).high;
-      high = min(high, high - high_size);
+      TORCHRAND_UNROLL
+      for (int i = 0; i < kWays; ++i) {
+        low[i] = (low[i] + (mix(high[i] ^ round_key[round]) >> (32 - low_bits))) & low_mask();
+      }
+      TORCHRAND_UNROLL
+      for (int i = 0; i < kWays; ++i) {
+        const W sum = high[i] + mulhilo(mix(low[i] ^ round_key[round + 1]), high_size).high;
+        high[i] = min(sum, sum - high_size);
+      }
     }
   }
 
-  TORCHRAND_INLINE uint64_t walk(uint64_t index, uint64_t length) const {
-    uint32_t high = static_cast<uint32_t>(index >> low_bits), low = low_half(index) & low_mask();
-    do {
-      encipher(high, low);
-      index = uint64_t{high} << low_bits | low;
-    } while (index >= length);
-    return index;
+  // One step of the walk, for indices of 32 or 64 bits.
+  template <class V, int kWays>
+  TORCHRAND_INLINE void step(V (&index)[kWays]) const {
+    Like<uint32_t, V> high[kWays], low[kWays];
+    TORCHRAND_UNROLL
+    for (int i = 0; i < kWays; ++i) {
+      high[i] = convert<uint32_t>(index[i] >> low_bits);
+      low[i] = convert<uint32_t>(index[i]) & low_mask();
+    }
+    encipher(high, low);
+    TORCHRAND_UNROLL
+    for (int i = 0; i < kWays; ++i) {
+      index[i] = convert<Element<V>>(high[i]) << low_bits | convert<Element<V>>(low[i]);
+    }
+  }
+
+  TORCHRAND_INLINE uint64_t walk(uint64_t start, uint64_t length) const {
+    uint64_t index[] = {start};
+    do step(index);
+    while (index[0] >= length);
+    return index[0];
   }
 
  private:

@@ -12,19 +12,40 @@ struct Block {
   W word[4];
 };
 
-// The key is shared by all lanes (K = uint32_t) or differs by lane (K = W).
-template <class W, class K>
-TORCHRAND_INLINE Block<W> philox(Block<W> counter, K key_low, K key_high) {
-  TORCHRAND_UNROLL
-  for (int round = 0; round < 10; ++round) {
-    const Product<W> p = mulhilo(counter.word[0], 0xD2511F53u);
-    const Product<W> q = mulhilo(counter.word[2], 0xCD9E8D57u);
-    counter = {{q.high ^ (counter.word[1] ^ key_low), q.low, p.high ^ (counter.word[3] ^ key_high),
-                p.low}};
-    key_low = key_low + 0x9E3779B9u;
-    key_high = key_high + 0xBB67AE85u;
+// The key is shared by all lanes (K = uint32_t) or differs by lane (K is the lane type).
+template <class K>
+struct RoundKeys {
+  static constexpr int kRounds = 10;
+  K low[kRounds], high[kRounds];
+
+  TORCHRAND_INLINE RoundKeys(K key_low, K key_high) {
+    TORCHRAND_UNROLL
+    for (uint32_t round = 0; round < kRounds; ++round) {
+      low[round] = key_low + round * 0x9E3779B9u;
+      high[round] = key_high + round * 0xBB67AE85u;
+    }
   }
-  return counter;
+};
+
+// Turns counters into blocks. Several go in lockstep, so that one's multiplies hide another's.
+template <class W, int kWays, class K>
+TORCHRAND_INLINE void philox(Block<W> (&blocks)[kWays], const RoundKeys<K>& keys) {
+  TORCHRAND_UNROLL
+  for (int round = 0; round < keys.kRounds; ++round) {
+    TORCHRAND_UNROLL
+    for (Block<W>& x : blocks) {
+      const Product<W> p = mulhilo(x.word[0], 0xD2511F53u), q = mulhilo(x.word[2], 0xCD9E8D57u);
+      x = {{q.high ^ (x.word[1] ^ keys.low[round]), q.low, p.high ^ (x.word[3] ^ keys.high[round]),
+            p.low}};
+    }
+  }
+}
+
+template <class W, class K>
+TORCHRAND_INLINE Block<W> philox(Block<W> counter, const RoundKeys<K>& keys) {
+  Block<W> blocks[] = {counter};
+  philox(blocks, keys);
+  return blocks[0];
 }
 
 TORCHRAND_INLINE uint32_t low_half(uint64_t x) { return static_cast<uint32_t>(x); }
@@ -33,6 +54,10 @@ TORCHRAND_INLINE uint32_t high_half(uint64_t x) { return static_cast<uint32_t>(x
 template <class W>
 TORCHRAND_INLINE Like<uint64_t, W> join_halves(W low, W high) {
   return convert<uint64_t>(low) | convert<uint64_t>(high) << 32;
+}
+
+TORCHRAND_INLINE RoundKeys<uint32_t> round_keys(uint64_t key) {
+  return {low_half(key), high_half(key)};
 }
 
 TORCHRAND_INLINE Block<uint32_t> counter_of(uint64_t lower, uint64_t upper) {
@@ -44,7 +69,7 @@ TORCHRAND_INLINE Key make_key(const KeyJob& job, int64_t index) {
   const uint64_t seed = job.seed + (job.more_seed ? *job.more_seed : 0);
   const uint64_t step = job.step + (job.more_step ? job.more_step[index] : 0);
   if (job.verbatim) return {seed, job.seed2, step};
-  const auto mixed = philox(counter_of(step, job.seed2), low_half(seed), high_half(seed));
+  const auto mixed = philox(counter_of(step, job.seed2), round_keys(seed));
   return {join_halves(mixed.word[0], mixed.word[1]), join_halves(mixed.word[2], mixed.word[3]), 0};
 }
 
@@ -59,12 +84,13 @@ struct PhiloxWords {
   using Word = WordType;
   static constexpr uint64_t kTag = tag;
   static constexpr int kPerBlock = 16 / sizeof(Word);
-  static constexpr uint32_t kCountersPerBlock = 1;
+  static constexpr uint32_t kCountersPerBlock =
+      1;                            // more where make_blocks rejects and draws again
   static constexpr int kDraws = 1;  // words that one element may ask for, each from its own stream
 
-  template <class W, class K>
-  static TORCHRAND_INLINE Block<W> block(Block<W> counter, K key_low, K key_high) {
-    return philox(counter, key_low, key_high);
+  template <class W, int kWays, class K>
+  static TORCHRAND_INLINE void make_blocks(Block<W> (&counters)[kWays], const RoundKeys<K>& keys) {
+    philox(counters, keys);
   }
 };
 
@@ -78,8 +104,9 @@ TORCHRAND_INLINE Block<uint32_t> block_counter(const Key& key, int draw, uint64_
 template <class Source>
 TORCHRAND_INLINE void read_block(const Key& key, int draw, uint64_t block,
                                  typename Source::Word* words) {
-  const auto bits = Source::block(block_counter<Source>(key, draw, block), low_half(key.philox_key),
-                                  high_half(key.philox_key));
+  Block<uint32_t> made[] = {block_counter<Source>(key, draw, block)};
+  Source::make_blocks(made, round_keys(key.philox_key));
+  const Block<uint32_t>& bits = made[0];
   TORCHRAND_UNROLL
   for (int i = 0; i < Source::kPerBlock; ++i) {
     if constexpr (Source::kPerBlock == 4) {

@@ -12,7 +12,7 @@ struct Polynomial {
 
   template <class V>
   TORCHRAND_INLINE V operator()(V x) const {
-    if constexpr (kCount < 8) {
+    if constexpr (kCount < 20) {
       return horner<0, 1>(x);
     } else {  // even and odd terms apart, which halves the chain of dependent steps
       const V square = x * x;

@@ -11,9 +11,11 @@ namespace torchrand::TORCHRAND_TARGET {
 template <class V>
 TORCHRAND_INLINE V scaled_difference(V x, V y, V scale) {
   using Real = Element<V>;
-  const V factor = select(is_finite(x - y), Real(1), Real(0.5));
-  const V quotient = (x * factor - y * factor) / scale;
-  return select(factor == Real(1), quotient, quotient * Real(2));
+  const V difference = x - y;
+  const auto fits = is_finite(difference);
+  if (!any(!fits)) return difference / scale;
+  const V quotient = select(fits, difference, x * Real(0.5) - y * Real(0.5)) / scale;
+  return select(fits, quotient, quotient * Real(2));
 }
 
 // The window starts `near` >= 0 standard deviations from the mean and leads away from it.
@@ -103,10 +105,13 @@ struct TruncatedQuantile {
     const V width = scaled_difference(high, low, std);  // b - a would cancel
     const V near = select(high <= mean, -b, a);
     const auto flat = width * max(abs(a), abs(b)) < Limits<Real>::kEpsilon / 2;
-    const auto on_edge = near >= Real(4) || (near >= Real(0) && width <= Real(0.25));
+    const auto on_edge = near >= Real(4) || near >= Real(16) * width;
 
     const V regime = select(flat, Real(kFlat), select(on_edge, Real(kEdge), Real(kCentral)));
-    TruncatedQuantile plan{regime, mean, std, low, high, {}, {}, {}};
+    // The fields of an unused regime are never read, and clearing packs of them is slow.
+    TruncatedQuantile plan;
+    if constexpr (Number<V>) plan = {};
+    plan.regime = regime, plan.mean = mean, plan.std = std, plan.low = low, plan.high = high;
     if (any(regime == Real(kCentral))) {
       plan.at_low = normal_cdf(a);
       plan.at_high = normal_cdf(b);

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "core/formats.h"
-#include "core/philox.h"
 
 namespace torchrand::TORCHRAND_TARGET {
 
@@ -16,7 +15,9 @@ using Lanes = T;
 #endif
 
 template <class V>
-inline constexpr int kLanes = sizeof(V) / sizeof(Element<V>);
+inline constexpr int kLanes = V::kCount;
+template <Number T>
+inline constexpr int kLanes<T> = 1;
 
 template <Number V>
 TORCHRAND_INLINE V load(const void* from) {
@@ -30,8 +31,9 @@ TORCHRAND_INLINE void store(Out* to, T x) {
   *to = encode<Out>(x);
 }
 
-TORCHRAND_INLINE void store_blocks(void* to, const Block<uint32_t>& block) {
-  memcpy(to, &block, sizeof block);
+// Writes each lane's four words together.
+TORCHRAND_INLINE void store_words(void* to, const uint32_t (&word)[4]) {
+  memcpy(to, word, sizeof word);
 }
 
 #ifdef TORCHRAND_SIMD_HEADER
@@ -64,12 +66,11 @@ TORCHRAND_INLINE void store(Out* to, Pack<T, N> x) {
 }
 
 template <int N>
-TORCHRAND_INLINE void store_blocks(void* to, const Block<Pack<uint32_t, N>>& blocks) {
-  const auto first = blocks.word[0];
+TORCHRAND_INLINE void store_words(void* to, const Pack<uint32_t, N> (&word)[4]) {
+  const auto first = word[0];
   TORCHRAND_FOR_PARTS (first) {
     native::store_interleaved(static_cast<char*>(to) + 4 * i * native::kBytes, first.part[i],
-                              blocks.word[1].part[i], blocks.word[2].part[i],
-                              blocks.word[3].part[i]);
+                              word[1].part[i], word[2].part[i], word[3].part[i]);
   }
 }
 #endif

@@ -10,7 +10,9 @@ namespace {
 
 using namespace scalar;
 
-constexpr int64_t kStagingBytes = 64 << 10;
+constexpr int kLineBytes = 64;
+// Just off a power of two, so that staged rows spread over the cache's sets.
+constexpr int64_t kMostColumns = 480;
 
 // For outputs whose neighbours in row-major order are near each other in memory.
 template <class Unit>
@@ -28,24 +30,49 @@ void fill_and_scatter(const SampleJob& job, FillRange fill) {
   });
 }
 
+// Writes a staged tile of `height` rows by `width` columns, whose columns start at `offsets`.
+template <class Unit>
+void write_tile(const Unit* staged, int64_t height, int64_t width, const int64_t* offsets,
+                int64_t row_stride, Unit* output) {
+  constexpr int kGroup = 16 / sizeof(Unit), kAhead = 8;
+  const int64_t grouped = row_stride == 1 ? height / kGroup * kGroup : 0;
+  for (int64_t c = 0; grouped > 0 && c < width; ++c) {
+    const Unit* coming = output + offsets[min(c + kAhead, width - 1)];
+    for (int64_t r = 0; r <= kLineBytes * 2 / int{sizeof(Unit)}; r += kLineBytes / sizeof(Unit)) {
+      __builtin_prefetch(coming + r, 1);
+    }
+    Unit* const column = output + offsets[c];
+    for (int64_t r = 0; r < grouped; r += kGroup) {
+      Unit group[kGroup];
+      for (int k = 0; k < kGroup; ++k) group[k] = staged[(r + k) * width + c];
+      memcpy(column + r, group, sizeof group);
+    }
+  }
+  for (int64_t r = grouped; r < height; ++r) {
+#pragma GCC unroll 4
+    for (int64_t c = 0; c < width; ++c) output[offsets[c] + r * row_stride] = staged[r * width + c];
+  }
+}
+
 // Sees the output as [planes, rows, columns], where the rows are nearest in memory, and makes
 // enough rows at a time to write whole cache lines.
 template <class Unit>
 void fill_and_transpose(const SampleJob& job, FillRange fill, int row_dim, int64_t columns) {
+  constexpr int64_t kLineRows = 2 * kLineBytes / sizeof(Unit);
+  constexpr int64_t kCapacity = kMostColumns * kLineRows;
   const int64_t rows = job.output_walk.size[row_dim], row_stride = job.output_walk.stride[row_dim];
-  const int64_t tile_rows = min(rows, int64_t{max(16, int{64 / sizeof(Unit)})});
-  // A pitch just off a power of two spreads the rows over the cache's sets.
-  const int64_t tile_columns =
-      min(columns, (kStagingBytes / tile_rows - 128) / int{sizeof(Unit)} & -32);
+  const int64_t tile_columns = min(columns, kMostColumns * (rows < kLineRows / 2 ? 2 : 1));
+  const int64_t tile_rows = min(rows, kCapacity / tile_columns & -4);
   const int64_t across = ceil_div(columns, tile_columns), down = ceil_div(rows, tile_rows);
   const int64_t tiles = job.count / (rows * columns) * across * down;
   parallel_for(tiles, ceil_div(kGrain, tile_rows * tile_columns), [&](int64_t begin, int64_t end) {
-    alignas(64) Unit staged[kStagingBytes / sizeof(Unit)];
+    alignas(64) Unit staged[kCapacity];
+    int64_t offsets[2 * kMostColumns];
     for (int64_t tile = begin; tile < end; ++tile) {
       const int64_t row = tile % down * tile_rows, column = tile / down % across * tile_columns;
       const int64_t first = (tile / (down * across) * rows + row) * columns + column;
-      const int64_t height = min(tile_rows, rows - row),
-                    width = min(tile_columns, columns - column);
+      const int64_t height = min(tile_rows, rows - row);
+      const int64_t width = min(tile_columns, columns - column);
       if (width == columns) {
         fill(job, first, first + height * width, staged);
       } else {
@@ -53,11 +80,9 @@ void fill_and_transpose(const SampleJob& job, FillRange fill, int row_dim, int64
           fill(job, first + r * columns, first + r * columns + width, staged + r * width);
         }
       }
-      Unit* const output = static_cast<Unit*>(job.output);
-      for_each_offset(job.output_walk, first, width, [&](int64_t c, int64_t offset) {
-        for (int64_t r = 0; r < height; ++r)
-          output[offset + r * row_stride] = staged[r * width + c];
-      });
+      for_each_offset(job.output_walk, first, width,
+                      [&](int64_t c, int64_t at) { offsets[c] = at; });
+      write_tile(staged, height, width, offsets, row_stride, static_cast<Unit*>(job.output));
     }
   });
 }
@@ -79,7 +104,7 @@ void fill_output(const SampleJob& job, FillRange fill, int element_bytes) {
   for (int dim = 0; dim < nearest; ++dim) columns *= walk.size[dim];
   with_unit(element_bytes, [&](auto unit) {
     using Unit = decltype(unit);
-    if (nearest > 0 && columns * walk.size[nearest] >= 512 && columns >= 32) {
+    if (nearest > 0 && columns * walk.size[nearest] >= 256) {
       fill_and_transpose<Unit>(job, fill, nearest, columns);
     } else {
       fill_and_scatter<Unit>(job, fill);

@@ -65,7 +65,7 @@ struct PackMask {
 
 template <class T, int N>
 struct Pack {
-  static constexpr int kParts = N * sizeof(T) / native::kBytes;
+  static constexpr int kCount = N, kParts = N * sizeof(T) / native::kBytes;
   using Part = native::Vector<T>;
   Part part[kParts];
 

@@ -18,6 +18,9 @@ void read_parameters(const Parameter& parameter, int64_t first, int64_t count, V
     };
     if (is_contiguous(parameter.walk)) {
       for (int64_t i = 0; i < count; ++i) read(i, first + i);
+      // The next batch arrives while this one is worked on.
+      for (int64_t i = 0; i < count; i += 64 / sizeof stored)
+        __builtin_prefetch(data + first + count + i);
     } else {
       for_each_offset(parameter.walk, first, count, read);
     }

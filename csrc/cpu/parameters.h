@@ -14,8 +14,8 @@ template <class Sampler>
 class SetBatch {
  public:
   using Value = typename Sampler::Value;
-  using V = Like<Value, Lanes<typename Sampler::Word, 2>>;
-  static constexpr int64_t kCapacity = 256;
+  using V = Like<Value, Lanes<typename Sampler::Word, 4>>;
+  static constexpr int64_t kCapacity = 384;
 
   // Pads to whole packs with the last set, so that spare lanes are valid and need no other regime.
   void read(const ParameterSets& sets, int64_t first, int64_t count) {

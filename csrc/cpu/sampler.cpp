@@ -12,7 +12,7 @@ namespace torchrand::TORCHRAND_TARGET::TORCHRAND_SAMPLER {
 namespace {
 
 // Sets and runs shorter than these are handled many at a time, one in each lane.
-constexpr int64_t kLongSet = 24;
+constexpr int64_t kLongSet = 18;
 constexpr int64_t kLongRun = 96;
 
 template <class S>

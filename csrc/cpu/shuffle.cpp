@@ -7,62 +7,66 @@
 namespace torchrand::TORCHRAND_TARGET {
 namespace {
 
-using CipherLanes = Lanes<uint32_t, 4>;
+constexpr int kWays = 12;
+constexpr int64_t kPack = kWays * kLanes<Lanes<uint32_t, 1>>;
+constexpr int64_t kBatch = 1152;
+static_assert(kBatch % kPack == 0);
 
-// Indices are made, and their data prefetched, this many ahead of their use.
-constexpr int64_t kBatch = 256;
+// Takes that many registers of indices one step. Returns whether any now lies past the length.
+template <int kRegisters, class Index>
+TORCHRAND_INLINE bool encipher_pack(const Feistel& cipher, int64_t length, Index* indices) {
+  using V = Like<Index, Lanes<uint32_t, 1>>;
+  V index[kRegisters], greatest = Index{0};
+  TORCHRAND_UNROLL
+  for (int i = 0; i < kRegisters; ++i) index[i] = load<V>(indices + i * kLanes<V>);
+  cipher.step(index);
+  TORCHRAND_UNROLL
+  for (int i = 0; i < kRegisters; ++i) {
+    store(indices + i * kLanes<V>, index[i]);
+    greatest = max(greatest, index[i]);
+  }
+  return any(greatest >= static_cast<Index>(length));
+}
 
-// Entries start, start + stride, ... of a long permutation, for count <= kBatch.
-void encipher_batch(const Feistel& cipher, int64_t length, int64_t start, int64_t stride,
-                    int64_t count, int64_t* order) {
-  using W = CipherLanes;
-  alignas(64) uint32_t high[kBatch + kLanes<W>], low[kBatch + kLanes<W>];
-  const int low_bits = cipher.low_bits;
-  const uint32_t low_mask = cipher.low_mask();
-  const auto split = [&](int64_t i, uint64_t index) {
-    high[i] = static_cast<uint32_t>(index >> low_bits);
-    low[i] = low_half(index) & low_mask;
-  };
-  const auto join = [&](int64_t i) { return int64_t(uint64_t{high[i]} << low_bits | low[i]); };
-  // Only the last value of `high` can lie past the length.
-  const uint32_t last_high = cipher.high_size - 1, last_low = low_half(length - 1) & low_mask;
-  const auto encipher_all = [&](int64_t lanes) {
-    store(high + lanes, W(high[0]));
-    store(low + lanes, W(low[0]));
-    Mask<W> outside = false;
-    for (int64_t i = 0; i < lanes; i += kLanes<W>) {
-      W left = load<W>(high + i), right = load<W>(low + i);
-      cipher.encipher(left, right);
-      store(high + i, left);
-      store(low + i, right);
-      outside = outside || (left == last_high && right > last_low);
-    }
-    return any(outside);
-  };
-
-  uint64_t next = start;
-  for (int64_t i = 0; i < count; ++i, next += stride) split(i, next);
-  const bool some_outside = encipher_all(count);
-  for (int64_t i = 0; i < count; ++i) order[i] = join(i);
-  if (!some_outside) return;
-
-  int32_t walking[kBatch];
+// Entries start, start + stride, ... of a long permutation, for count <= kBatch. Calls
+// after_pack(i, n) as soon as entries [i, i + n) are known, but for the few that have to walk on.
+template <class Index, class AfterPack>
+TORCHRAND_INLINE void encipher_batch(const Feistel& cipher, int64_t length, Index start,
+                                     Index stride, int64_t count, Index* order,
+                                     AfterPack after_pack) {
+  int32_t walking[kBatch + 1];
   int64_t walkers = 0;
-  for (int64_t i = 0; i < count; ++i) {
-    walking[walkers] = i;
-    walkers += order[i] >= length;
-  }
-  while (walkers > 0) {
-    for (int64_t i = 0; i < walkers; ++i) split(i, order[walking[i]]);
-    encipher_all(walkers);
-    int64_t still_walking = 0;
-    for (int64_t i = 0; i < walkers; ++i) {
-      order[walking[i]] = join(i);
-      walking[still_walking] = walking[i];
-      still_walking += join(i) >= length;
+  for (int64_t first = 0; first < count; first += kPack) {
+    const int64_t size = min(kPack, count - first);
+    for (uint32_t i = 0; i < kPack; ++i) order[first + i] = start + (Index(first) + i) * stride;
+    if (encipher_pack<kWays>(cipher, length, order + first)) {
+      for (int64_t i = first; i < first + size; ++i) {
+        walking[walkers] = i;
+        walkers += order[i] >= static_cast<Index>(length);
+      }
     }
-    walkers = still_walking;
+    after_pack(first, size);
   }
+  constexpr int64_t kFew = 2 * kPack / kWays;
+  while (walkers > 0) {
+    const int64_t size = min(walkers, kFew), first = walkers - size;
+    Index indices[kFew] = {};
+    for (int64_t i = 0; i < size; ++i) indices[i] = order[walking[first + i]];
+    encipher_pack<2>(cipher, length, indices);
+    walkers = first;
+    for (int64_t i = 0; i < size; ++i) {
+      const int32_t place = walking[first + i];
+      order[place] = indices[i];
+      walking[walkers] = place;
+      walkers += indices[i] >= static_cast<Index>(length);
+    }
+  }
+}
+
+// Calls visit(Index{}) with the narrowest type that holds the cipher's whole domain.
+template <class Visit>
+void with_cipher_index(int64_t length, Visit visit) {
+  length <= INT32_MAX ? visit(uint32_t{}) : visit(uint64_t{});
 }
 
 // Splits [begin, end) of a row-major [*, row_length] array into visit(row, column, count).
@@ -83,23 +87,28 @@ void write_orders(const OrderJob& job) {
       const Key key = key_at(all.keys, row);
       Index* const output = static_cast<Index*>(job.output) + row * job.count + first;
       const int64_t start = job.start + first * job.stride;
-      int64_t order[kBatch];
       if (all.length <= kLongestSwapped) {
         WordBuffer<uint64_t> buffer;
         const auto* words =
             stream_words<PermutationWords>(key, 0, 0, swap_word_count(all.length), buffer);
+        uint8_t order[kLongestSwapped];
         place_by_swaps(
-            order, 1, all.length, [&](int64_t k) { return words[k]; }, [](int64_t i) { return i; });
+            order, 1, all.length, [&](int64_t k) { return words[k]; },
+            [](int64_t i) { return static_cast<uint8_t>(i); });
         for (int64_t i = 0; i < count; ++i) output[i] = order[start + i * job.stride];
         return;
       }
       Feistel cipher(all.length);
       cipher.set_key(key, 0);
-      for (int64_t done = 0; done < count; done += kBatch) {
-        const int64_t size = min(kBatch, count - done);
-        encipher_batch(cipher, all.length, start + done * job.stride, job.stride, size, order);
-        for (int64_t i = 0; i < size; ++i) output[done + i] = order[i];
-      }
+      with_cipher_index(all.length, [&]<class Narrow>(Narrow) {
+        Narrow order[kBatch];
+        for (int64_t done = 0; done < count; done += kBatch) {
+          const int64_t size = min(kBatch, count - done);
+          encipher_batch<Narrow>(cipher, all.length, start + done * job.stride, job.stride, size,
+                                 order, [](int64_t, int64_t) {});
+          for (int64_t i = 0; i < size; ++i) output[done + i] = order[i];
+        }
+      });
     });
   });
 }
@@ -131,11 +140,11 @@ void shuffle_short(const ShuffleJob& job) {
   });
 }
 
-template <class Unit>
+template <class Unit, class Index>
 void shuffle_long(const ShuffleJob& job) {
   const Permutations& all = job.permutations;
   const int64_t length = all.length, inner = job.data.inner;
-  const bool beyond_cache = length * inner * sizeof(Unit) > (256 << 10);
+  const bool beyond_cache = length * inner * sizeof(Unit) > (512 << 10);
   parallel_for(all.key_count * all.per_key * length, kGrain, [&](int64_t begin, int64_t end) {
     Feistel cipher(length);
     for_each_piece(begin, end, length, [&](int64_t slice, int64_t first, int64_t count) {
@@ -143,19 +152,22 @@ void shuffle_long(const ShuffleJob& job) {
       const int64_t start = slice_start(slice, length, inner);
       const Unit* const input = static_cast<const Unit*>(job.data.input) + start;
       Unit* output = static_cast<Unit*>(job.data.output) + start + first * inner;
-      // One batch's data is on its way from memory while the next batch is enciphered.
-      int64_t orders[2][kBatch], waiting = 0;
-      for (int64_t done = 0, turn = 0; done < count || waiting > 0; turn ^= 1) {
+      Index order[kBatch];
+      for (int64_t done = 0; done < count; done += kBatch, output += kBatch * inner) {
         const int64_t size = min(kBatch, count - done);
-        int64_t *const fresh = orders[turn], *const ready = orders[turn ^ 1];
-        if (size > 0) encipher_batch(cipher, length, first + done, 1, size, fresh);
-        for (int64_t i = 0; i < waiting; ++i) output[i * inner] = input[ready[i] * inner];
-        if (beyond_cache) {
-          for (int64_t i = 0; i < size; ++i) __builtin_prefetch(input + fresh[i] * inner);
+        // One pack's data is on its way from memory while the next pack is enciphered.
+        encipher_batch<Index>(cipher, length, first + done, 1, size, order,
+                              [&](int64_t at, int64_t n) {
+                                if (!beyond_cache) return;
+                                for (int64_t i = at; i < at + n; ++i)
+                                  __builtin_prefetch(input + order[i] * inner, 0, 2);
+                              });
+        if (inner == 1) {
+#pragma GCC unroll 8
+          for (int64_t i = 0; i < size; ++i) output[i] = input[order[i]];
+        } else {
+          for (int64_t i = 0; i < size; ++i) output[i * inner] = input[order[i] * inner];
         }
-        output += waiting * inner;
-        waiting = size;
-        done += size;
       }
     });
   });
@@ -193,9 +205,8 @@ void gather_rows(const GatherJob& job) {
 }
 
 // TensorFlow's RandomShuffle: item i changes places with item i + word i % (length - i).
-template <class Index>
-void write_tensorflow_order(const Key& key, int64_t length, Index* order) {
-  for (int64_t i = 0; i < length; ++i) order[i] = i;
+template <class Unit>
+void swap_like_tensorflow(const Key& key, int64_t length, Unit* all_items) {
   WordBuffer<uint32_t> buffer;
   uint32_t distance[kTile];
   for (int64_t first = 0; first < length - 1; first += kTile) {
@@ -210,11 +221,11 @@ void write_tensorflow_order(const Key& key, int64_t length, Index* order) {
       distance[i] = low_half(bits_of(remainder + (remainder < 0 ? left : 0.0) + 0x1p52));
     }
     constexpr int32_t kAhead = 32;
-    Index* const items = order + first;
+    Unit* const items = all_items + first;
     for (int32_t i = 0; i < count; ++i) {
       const int32_t coming = min(i + kAhead, count - 1);
       __builtin_prefetch(items + coming + distance[coming], 1);
-      const Index item = items[i];
+      const Unit item = items[i];
       items[i] = items[i + int64_t{distance[i]}];
       items[i + int64_t{distance[i]}] = item;
     }
@@ -227,7 +238,9 @@ void order(const OrderJob& job, Stream) {
 
 void shuffle(const ShuffleJob& job, Stream) {
   with_unit(job.data.unit_bytes, [&]<class Unit>(Unit) {
-    job.permutations.length <= kLongestSwapped ? shuffle_short<Unit>(job) : shuffle_long<Unit>(job);
+    if (job.permutations.length <= kLongestSwapped) return shuffle_short<Unit>(job);
+    with_cipher_index(job.permutations.length,
+                      [&]<class Index>(Index) { shuffle_long<Unit, Index>(job); });
   });
 }
 
@@ -237,18 +250,14 @@ void gather(const GatherJob& job, Stream) {
   });
 }
 
-void tensorflow_order(const OrderJob& job) {
-  const Permutations& all = job.permutations;
-  with_index(job.wide, [&]<class Index>(Index) {
-    for (int64_t row = 0; row < all.key_count; ++row) {
-      write_tensorflow_order(key_at(all.keys, row), all.length,
-                             static_cast<Index*>(job.output) + row * all.length);
-    }
+void tensorflow_swaps(const Key& key, int64_t length, void* items, int unit_bytes) {
+  with_unit(unit_bytes, [&]<class Unit>(Unit) {
+    swap_like_tensorflow(key, length, static_cast<Unit*>(items));
   });
 }
 
 }  // namespace
 
-ShuffleKernels shuffle_kernels() { return {order, shuffle, gather, tensorflow_order}; }
+ShuffleKernels shuffle_kernels() { return {order, shuffle, gather, tensorflow_swaps}; }
 
 }  // namespace torchrand::TORCHRAND_TARGET

@@ -1,16 +1,17 @@
 // Random words in bulk, a Philox block in each lane.
 #pragma once
 
+#include "core/philox.h"
 #include "core/walk.h"
 #include "cpu/memory.h"
 
 namespace torchrand::TORCHRAND_TARGET {
 
-using PhiloxLanes = Lanes<uint32_t, 2>;
+using PhiloxLanes = Lanes<uint32_t, 3>;
 
 // Words are made a tile at a time, so that they stay in the first-level cache. The spare room
 // takes what whole blocks and whole packs overshoot by.
-inline constexpr int64_t kTile = 1024;
+inline constexpr int64_t kTile = 1152;
 
 template <class Word>
 struct alignas(64) WordBuffer {
@@ -21,9 +22,11 @@ struct alignas(64) WordBuffer {
 template <class Source>
 const typename Source::Word* stream_words(const Key& key, int draw, uint64_t first, int64_t count,
                                           WordBuffer<typename Source::Word>& buffer) {
-  using W = PhiloxLanes;
   constexpr uint32_t kStep = Source::kCountersPerBlock;
-  const uint32_t key_low = low_half(key.philox_key), key_high = high_half(key.philox_key);
+  // Philox alone fits in the registers if each of them goes through a round by itself.
+  using W = std::conditional_t<kStep == 1, Lanes<uint32_t, 1>, PhiloxLanes>;
+  constexpr int kWays = kLanes<PhiloxLanes> / kLanes<W>;
+  const RoundKeys<W> keys(low_half(key.philox_key), high_half(key.philox_key));
   const int64_t skipped = first % Source::kPerBlock;
   const int64_t blocks = ceil_div(skipped + count, Source::kPerBlock);
   for (int64_t done = 0; done < blocks;) {
@@ -31,11 +34,17 @@ const typename Source::Word* stream_words(const Key& key, int draw, uint64_t fir
     // Until the lowest word wraps, the others are constant and part of Philox leaves the loop.
     const int64_t end = min(blocks, done + int64_t{~start.word[0] / kStep} + 1);
     W lowest = lane_numbers<W>() * kStep + start.word[0];
-    for (; done < end; done += kLanes<W>) {
-      const Block<W> counter{{lowest, start.word[1], start.word[2], start.word[3]}};
-      store_blocks(buffer.word + done * Source::kPerBlock,
-                   Source::block(counter, key_low, key_high));
-      lowest = lowest + kLanes<W> * kStep;
+    for (; done < end; done += kWays * kLanes<W>) {
+      Block<W> made[kWays];
+      for (Block<W>& counter : made) {
+        counter = {{lowest, start.word[1], start.word[2], start.word[3]}};
+        lowest = lowest + kLanes<W> * kStep;
+      }
+      Source::make_blocks(made, keys);
+      TORCHRAND_UNROLL
+      for (int way = 0; way < kWays; ++way) {
+        store_words(buffer.word + (done + way * kLanes<W>)*Source::kPerBlock, made[way].word);
+      }
     }
     done = end;
   }
@@ -81,8 +90,9 @@ const typename Source::Word* mixed_words(const SampleJob& job, int draw, int64_t
   alignas(64) Word made[(kCapacity + 1) * kPerBlock];
   for (int64_t i = 0; i < blocks; i += kLanes<W>) {
     const auto row = [&](int r) { return load<W>(input[r] + i); };
-    store_blocks(made + i * kPerBlock,
-                 Source::block(Block<W>{{row(0), row(1), row(2), row(3)}}, row(4), row(5)));
+    Block<W> counters[] = {{{row(0), row(1), row(2), row(3)}}};
+    Source::make_blocks(counters, RoundKeys<W>(row(4), row(5)));
+    store_words(made + i * kPerBlock, counters[0].word);
   }
 
   // Whole blocks are copied; the next run overwrites the excess.

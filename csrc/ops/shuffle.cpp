@@ -5,6 +5,7 @@
 
 #include <bit>
 
+#include "core/philox.h"
 #include "ops/randomness.h"
 
 namespace torchrand {
@@ -219,16 +220,22 @@ void check_tensorflow_length(const SymInt& n, Device device) {
                     "a CUDA graph cannot capture it; use torchrand.nn.RandomShuffle");
 }
 
+// Shuffles each of the keys' rows of a contiguous CPU tensor in place.
+Tensor swap_like_tensorflow(Tensor items, const KeyArray& keys, int64_t length) {
+  const auto swaps = shuffle_kernels(host_target()).tensorflow_swaps;
+  for (int64_t row = 0; row < key_count(keys) && length > 0; ++row) {
+    swaps(scalar::key_at(keys.keys, row), length,
+          static_cast<char*>(items.mutable_data_ptr()) + row * length * items.itemsize(),
+          items.itemsize());
+  }
+  return items;
+}
+
 Tensor tensorflow_orders(const KeyArray& keys, SymIntArrayRef shape, ScalarType dtype) {
+  const int64_t length = shape.back().expect_int();
   Tensor orders = allocate(shape, dtype, at::kCPU);
-  shuffle_kernels(host_target())
-      .tensorflow_order({{keys.keys, key_count(keys), 1, orders.size(-1)},
-                         0,
-                         1,
-                         orders.size(-1),
-                         orders.mutable_data_ptr(),
-                         dtype == at::kLong});
-  return orders;
+  Tensor places = keys.shape.empty() ? orders : allocate(shape.back(), dtype, at::kCPU);
+  return swap_like_tensorflow(orders.copy_(at::arange_out(places, length)), keys, length);
 }
 
 Tensor pure_tensorflow_order(const Tensor& key, SymInt n) {
@@ -257,12 +264,15 @@ Tensor tensorflow_shuffle_run(const Tensor& value, const Tensor& position, SymIn
   if (!randomness.is_plain() || !is_plain(value)) {
     return value.index_select(0, pure.call(randomness.key_tensor(device), rows));
   }
-  const Tensor input = value.contiguous();
   Tensor output = allocate(value.sym_sizes(), value.scalar_type(), device);
   // An unseeded key has to come from the generator that the other path uses.
   const KeyArray keys = device.is_cpu() || randomness.is_seeded()
                             ? randomness.direct_keys(at::kCPU)
                             : KeyArray(randomness.op, randomness.key_tensor(device).cpu());
+  if (device.is_cpu() && value.numel() == value.size(0)) {
+    return swap_like_tensorflow(output.copy_(value), keys, value.numel());
+  }
+  const Tensor input = value.contiguous();
   const Tensor orders = tensorflow_orders(keys, rows, index_type(value.size(0)));
   gather(describe(input, output, 0, 1, true), bring_to(device, orders));
   return output;

@@ -29,11 +29,16 @@ struct Sampler : tensorflow_uniform::Standard<Out> {
   static constexpr uint32_t kCountersPerBlock = 64 * kGroup;
 
   template <class W, class K>
-  static TORCHRAND_INLINE Block<W> block(Block<W> counter, K key_low, K key_high) {
+  static TORCHRAND_INLINE void make_blocks(Block<W> (&counters)[1], const RoundKeys<K>& keys) {
+    counters[0] = accepted_values(counters[0], keys);
+  }
+
+  template <class W, class K>
+  static TORCHRAND_INLINE Block<W> accepted_values(Block<W> counter, const RoundKeys<K>& keys) {
     using V = Like<Real, W>;
     V kept[kGroup] = {}, kept_count = Real(0);
     do {
-      const Block<W> bits = philox(counter, key_low, key_high);
+      const Block<W> bits = philox(counter, keys);
       V normals[kGroup];
       if constexpr (kGroup == 4) {
         box_muller(bits.word[0], bits.word[1], normals);

@@ -57,9 +57,10 @@ struct Sampler<Out> : PhiloxWords<UnsignedFor<Out>, stream_tag("uniform")> {
     auto x = fma(u, plan.width, plan.origin);
     if (any(plan.zoom != Value(0))) {
       const auto error = fma(u, plan.width * plan.zoom, (plan.origin - x) * plan.zoom);
-      x = step_down_if(error < Value(0), x);
+      x = step_down_if(error < Value(0), x) * plan.scale;
     }
-    return floor_to<Out>(clamp(x * plan.scale, plan.range.first, plan.range.last));
+    if constexpr (sizeof(Out) == 2) x = max(plan.range.first, x);
+    return floor_to<Out>(min(plan.range.last, x));
   }
 };
 

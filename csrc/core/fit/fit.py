@@ -10,7 +10,7 @@ import numpy as np
 from mpmath import mp, mpf
 from remez import Function, minimax
 
-mp.dps = 120
+mp.dps = 90
 NEAR_ZERO = mpf(10) ** -30  # stands in for 0 where a formula has a removable singularity
 
 
@@ -86,6 +86,10 @@ def half_line(fraction: mpf) -> mpf:
     return 4 * fraction / (1 + mpf(2) ** -14 - fraction)
 
 
+def nine_octaves(fraction: mpf) -> mpf:
+    return 2 ** (9 * (fraction - 1))
+
+
 TABLES = [
     Table(
         "Log",
@@ -125,20 +129,17 @@ TABLES = [
     ),
     Table(
         "QuantileBody",
-        "z / e in t, where e = P(|Z| < z) and t = -log(1 - e^2) <= 6.25",
-        quantile_ratio,
-        {
-            "float": Form(between(0, 6.25), 9, centre=3.125),
-            "double": Form(between(0, 6.25), 23, centre=3.125),
-        },
+        "z / e in y = 1 - e^2 >= 2^-9, where e = P(|Z| < z)",
+        lambda y: quantile_ratio(-mp.log(y)),
+        {"float": Form(nine_octaves, 7, 7), "double": Form(nine_octaves, 17, 17)},
     ),
     Table(
         "QuantileTail",
-        "The same in sqrt(t), for t up to 32 (float) or 56.25 (double)",
+        "The same in sqrt(t), where t = -log(y) is up to 32 (float) or 56.25 (double)",
         lambda root: quantile_ratio(root**2),
         {
-            "float": Form(between(2.5, 5.66), 9, centre=4),
-            "double": Form(between(2.5, 7.5), 31, centre=5),
+            "float": Form(between(2.49, 5.66), 9, centre=4),
+            "double": Form(between(2.49, 7.5), 31, centre=5),
         },
     ),
     Table(

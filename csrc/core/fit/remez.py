@@ -8,7 +8,7 @@ from mpmath import mp, mpf
 
 Function = Callable[[mpf], mpf]
 
-GRID_POINTS = 1500
+GRID_POINTS = 700
 EXCHANGES = 12
 
 

@@ -1,0 +1,118 @@
+"""Runs on each rank of test_distributed.py's processes."""
+
+import itertools
+from unittest import mock
+
+import pytest
+import torch
+import torch.distributed as dist
+from helpers import assert_same
+from torch.distributed.device_mesh import init_device_mesh
+from torch.distributed.fsdp import fully_shard
+from torch.distributed.tensor import DTensor, Partial, Replicate, Shard, distribute_tensor
+from torch.distributed.tensor.parallel import ColwiseParallel, RowwiseParallel, parallelize_module
+from torch.distributed.tensor.placement_types import _StridedShard
+
+import torchrand as tr
+
+FILLS = [
+    lambda x: tr.uniform_(x, -1, 3, seed=1),
+    lambda x: tr.truncated_normal_(x, torch.arange(len(x)), seed=1, step=2),
+    lambda x: tr.uniform_(x, step=torch.arange(len(x))),
+    lambda x: tr.init.trunc_normal_(x, 0.0, 1.0, 5.0, 6.0, seed=1),
+    lambda x: tr.init.uniform_(x, options=tr.Options(1, 2)),
+    lambda x: tr.init.variance_scaling_(x, seed=1),
+]
+
+
+def check_placements(mesh):
+    choices = [Replicate(), Shard(0), Shard(1), Shard(2)]
+    for placements in itertools.product(choices, repeat=mesh.ndim):
+        for shape, dtype in [((7, 1, 130), torch.bfloat16), ((2, 5, 3), torch.float64)]:
+            whole = torch.zeros(shape, dtype=dtype)
+            sharded = distribute_tensor(whole.clone(), mesh, placements)
+            for fill in FILLS:
+                version = sharded._version
+                with mock.patch.object(dist, "broadcast", side_effect=AssertionError):
+                    assert fill(sharded) is sharded
+                assert sharded._version > version
+                assert_same(sharded.full_tensor(), fill(whole))
+
+
+def check_unseeded(mesh):
+    sharded = distribute_tensor(torch.zeros(7, 5), mesh, [Shard(0), Replicate()][-mesh.ndim :])
+    torch.manual_seed(100 + dist.get_rank())
+    tr.init.trunc_normal_(sharded)
+    torch.manual_seed(100)
+    assert_same(sharded.full_tensor(), tr.init.trunc_normal_(torch.empty(7, 5)))
+
+
+def check_refusals_and_autograd(mesh):
+    with pytest.raises(ValueError, match="Partial"):
+        tr.uniform_(DTensor.from_local(torch.zeros(3), mesh, [Partial()]))
+    leaf = distribute_tensor(torch.zeros(1, 4), mesh, [Shard(0)]).requires_grad_()
+    with pytest.raises(ValueError, match="std=-1"):
+        tr.init.trunc_normal_(leaf, std=-1.0)
+    with pytest.raises(RuntimeError, match="leaf"):
+        tr.uniform_(leaf)
+    tr.uniform_(leaf * 2, seed=1).sum().backward()
+    assert not leaf.grad.full_tensor().any()
+    scalar = distribute_tensor(torch.zeros(()), mesh, [Replicate()])
+    assert_same(tr.uniform_(scalar, seed=1).to_local(), tr.uniform((), seed=1))
+
+
+def check_strided_shard(mesh):
+    """Alone, this placement gives a rank several separate pieces."""
+    placements = [_StridedShard(0, split_factor=3)]
+    sharded = distribute_tensor(torch.zeros(37, 2), mesh, placements)
+    expected = distribute_tensor(tr.uniform((37, 2), seed=1), mesh, placements)
+    assert_same(tr.uniform_(sharded, seed=1).to_local(), expected.to_local())
+
+
+def check_fsdp_over_tensor_parallelism(mesh):
+    def build():
+        return torch.nn.Sequential(torch.nn.Linear(7, 10), torch.nn.Linear(10, 5))
+
+    with torch.device("meta"):
+        model = build()
+    parallelize_module(model, mesh["tp"], {"0": ColwiseParallel(), "1": RowwiseParallel()})
+    fully_shard(model, mesh=mesh["dp"])
+    assert all(tr.init.trunc_normal_(p).is_meta for p in model.parameters())
+    model.to_empty(device="cpu")
+    for step, pair in enumerate(zip(model.parameters(), build().parameters())):
+        sharded, whole = (tr.init.trunc_normal_(p, seed=1, step=step) for p in pair)
+        assert_same(sharded.full_tensor(), whole)
+
+
+def check_data_parallel_modules_and_sampler():
+    class Noisy(torch.nn.Linear):
+        def forward(self, x):
+            return self.noise([4]) + 0 * self.bias
+
+    model = Noisy(1, 1)
+    model.noise = tr.nn.RandomUniform(seed=1, seed2=dist.get_rank())
+    parallel = torch.nn.parallel.DistributedDataParallel(model)
+    with torch.no_grad():
+        for step in range(2):
+            assert_same(parallel(0), tr.uniform([4], seed=1, seed2=dist.get_rank(), step=step))
+    expected = tr.permutation(24, step=0)[dist.get_rank() :: dist.get_world_size()]
+    assert list(tr.data.RandomSampler(range(24))) == expected.tolist()
+
+
+if __name__ == "__main__":
+    dist.init_process_group("gloo")
+    line = init_device_mesh("cpu", (dist.get_world_size(),))
+    for check in (
+        check_placements,
+        check_unseeded,
+        check_refusals_and_autograd,
+        check_strided_shard,
+    ):
+        check(line)
+    check_data_parallel_modules_and_sampler()
+    if dist.get_world_size() == 4:
+        square = init_device_mesh("cpu", (2, 2), mesh_dim_names=("dp", "tp"))
+        for check in (check_placements, check_unseeded, check_fsdp_over_tensor_parallelism):
+            check(square)
+    print(f"rank {dist.get_rank()} passed")
+    dist.destroy_process_group()

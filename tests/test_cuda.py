@@ -1,0 +1,112 @@
+"""What only a GPU can show. Equal bits are tested everywhere, through the `backend` fixture."""
+
+import os
+
+import pytest
+import torch
+from helpers import assert_same, run_python
+from models import Functions, Modules, runs
+
+import torchrand as tr
+
+pytestmark = pytest.mark.cuda
+
+
+def captured(function):
+    side = torch.cuda.Stream()
+    side.wait_stream(torch.cuda.current_stream())
+    with torch.cuda.stream(side):
+        function()
+    torch.cuda.current_stream().wait_stream(side)
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        output = function()
+
+    def replay(_):
+        graph.replay()
+        return output
+
+    return replay
+
+
+@pytest.mark.parametrize(("model", "seed"), [(Functions, 0), (Modules, 0), (Modules, 1)])
+def test_each_replay_of_a_graph_draws_anew(model, seed):
+    x, module, eager = torch.rand(20, 20, device="cuda"), model(seed).cuda(), model(seed).cuda()
+    replay = captured(lambda: module(x))
+    eager(x)
+    actual = runs(replay, range(3))
+    assert all(len(op.unique(dim=0)) == 3 for op in torch.stack(actual).unbind(1))
+    assert_same(actual, runs(eager, [x] * 3))
+
+
+@pytest.mark.parametrize("module", [tr.nn.RandomShuffle(seed=1), tr.tensorflow.RandomShuffle(1)])
+def test_work_on_the_host_cannot_be_captured(module):
+    x = torch.rand(9, device="cuda")
+    with pytest.raises(ValueError, match="CUDA graph"):
+        captured(lambda: module(x))
+
+
+def test_kernels_run_on_the_current_stream_without_synchronising():
+    expected = Functions(1)(torch.ones(300, 400))
+    module, stream = Modules(1).cuda(), torch.cuda.Stream()
+    with torch.cuda.stream(stream):
+        x = torch.zeros(300, 400, device="cuda")
+        torch.cuda._sleep(200_000_000)  # another stream would read x too early
+        x += 1
+        torch.cuda.set_sync_debug_mode("error")
+        try:
+            actual = Functions(1)(x)
+            module(x)
+            tr.uniform(x.shape, device="cuda", step=torch.arange(300))
+        finally:
+            torch.cuda.set_sync_debug_mode("default")
+    stream.synchronize()
+    assert_same(actual, expected)
+
+
+@pytest.mark.skipif(torch.cuda.device_count() < 2, reason="needs two GPUs")
+def test_a_device_that_is_not_current():
+    x = torch.rand(4, 5)
+    assert_same(Functions(1)(x.to("cuda:1")), Functions(1)(x))
+    assert torch.cuda.current_device() == 0
+
+
+@pytest.mark.parametrize("seeds", [{}, {"seed": 1, "step": 2}])
+def test_a_sampler_is_one_launch(seeds):
+    means = torch.zeros(10, device="cuda")
+    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profile:
+        tr.uniform([1000], device="cuda", **seeds)
+        tr.truncated_normal([1000], device="cuda", **seeds)
+        tr.parameterized_truncated_normal([10, 100], means, 1, 0, 2, **seeds)
+        torch.cuda.synchronize()
+    assert (
+        sum(event.device_type == torch.autograd.DeviceType.CUDA for event in profile.events()) == 3
+    )
+
+
+def test_numbers_beside_cuda_tensors_are_checked_on_the_host():
+    with pytest.raises(ValueError, match="std=-1"):
+        tr.truncated_normal([3], torch.zeros(3, device="cuda"), -1)
+    with pytest.raises(ValueError, match="generator is on cpu"):
+        tr.uniform([3], device="cuda", generator=torch.Generator())
+
+
+def test_bad_values_in_a_cuda_tensor_fail_on_the_device():
+    program = """
+import pytest, torch, torchrand
+with pytest.raises(RuntimeError, match="device-side assert"):
+    torchrand.truncated_normal([3], std=torch.zeros(3, device="cuda")).cpu()
+"""
+    run_python("-c", program, env=os.environ)
+
+
+def test_more_than_2_to_the_32_elements():
+    n = 2**32 + 1001
+    x = tr.uniform([n], 0, 256, torch.uint8, "cuda", seed=1)
+    key = torch.ops.torchrand._make_key(torch.empty(0), 1, 0, 0)
+    for start in (0, 2**31 - 500, n - 2000):
+        window = torch.ops.torchrand._uniform(
+            key, [2000], torch.uint8, 0, None, 256, None, [n], [start]
+        )
+        assert_same(x[start : start + 2000], window)
+    assert_same(tr.shuffle(x, seed=2)[-999:], x[tr.permutation(n, n - 999, seed=2).cuda()])
