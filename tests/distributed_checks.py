@@ -63,10 +63,11 @@ def check_refusals_and_autograd(mesh):
 
 def check_strided_shard(mesh):
     """Alone, this placement gives a rank several separate pieces."""
-    placements = [_StridedShard(0, split_factor=3)]
-    sharded = distribute_tensor(torch.zeros(37, 2), mesh, placements)
-    expected = distribute_tensor(tr.uniform((37, 2), seed=1), mesh, placements)
-    assert_same(tr.uniform_(sharded, seed=1).to_local(), expected.to_local())
+    placement, whole = _StridedShard(0, split_factor=3), tr.uniform((37, 2), seed=1)
+    expected = placement._split_tensor(whole, mesh.size(), with_padding=False)[0][dist.get_rank()]
+    local = torch.zeros_like(expected)
+    sharded = DTensor.from_local(local, mesh, [placement], shape=whole.shape, stride=whole.stride())
+    assert_same(tr.uniform_(sharded, seed=1).to_local(), expected)
 
 
 def check_fsdp_over_tensor_parallelism(mesh):

@@ -118,12 +118,13 @@ def test_no_temporary_grows_with_the_output(fill):
 @pytest.mark.parametrize("training", [False, True])
 def test_opcheck_passes_for_every_op(device, training):
     x = torch.rand(4, 5, device=device)
-    with Recorder() as recorder:
+    with torch.inference_mode(), Recorder() as recorder:  # autograd would hide the public ops
         for seed in SEEDS:
             for model in MODELS:
                 model(seed).to(device)(x)
         tr.distributions.TruncatedNormal(x, 1, 0, 2).icdf(x)
-        torch.ops.torchrand._key(x, 1)
+        key = torch.ops.torchrand._key(x, 1)
+        torch.ops.torchrand._trunc_normal(key, [4], x.dtype, 0, None, 1, None, -1, None, 1)
     with_tensors = {
         name for name in torch._C._dispatch_get_all_op_names() if name.startswith("torchrand::")
     }

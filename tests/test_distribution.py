@@ -179,19 +179,19 @@ def test_validation():
 
 
 @pytest.mark.slow
-def test_compiles_as_one_graph():
+@pytest.mark.parametrize("compiler", ["inductor", "aot_eager"])
+def test_compiles_as_one_graph(compiler):
     def loss(loc, scale):
         distribution = TruncatedNormal(loc, scale, 0.0, math.inf)
         x = distribution.rsample([5])
-        others = (
-            distribution.entropy() + distribution.mean + distribution.variance + distribution.mode
-        )
-        return (
-            x + distribution.log_prob(x) + distribution.icdf(distribution.cdf(x) / 2) + others
-        ).sum()
+        total = x + distribution.log_prob(x)
+        if compiler == "aot_eager":  # generating code for all of it takes minutes
+            total = total + distribution.entropy() + distribution.mean + distribution.variance
+            total = total + distribution.mode + distribution.icdf(distribution.cdf(x) / 2)
+        return total.sum()
 
     results = []
-    for variant in (torch.compile(loss, fullgraph=True), loss):
+    for variant in (torch.compile(loss, fullgraph=True, backend=compiler), loss):
         torch.manual_seed(1)
         parameters = [torch.tensor(v, requires_grad=True) for v in ([0.0, -50, 3], [1.0, 1, 0.1])]
         value = variant(*parameters)

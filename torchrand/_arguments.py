@@ -107,4 +107,4 @@ def devices(device: Optional[Device]) -> Devices:
     if device is not None:
         return torch.device(device), None
     # Custom ops do not see `with torch.device(...)`, and asking for the default is slow.
-    return None, torch.get_default_device() if _has_torch_function_mode() else None
+    return None, torch.empty(0).device if _has_torch_function_mode() else None

@@ -117,20 +117,22 @@ class TruncatedNormal(Distribution):
     def log_prob(self, value: Tensor) -> Tensor:
         interval, outside, x = self._locate(value)
         log_prob = -interval.decay_to(x) - (interval.mass().log() + interval.scale.log())
-        return where(outside, -math.inf, log_prob).to(torch.result_type(value, self.loc))
+        return where(outside, -math.inf, log_prob).to(
+            torch.promote_types(value.dtype, self.loc.dtype)
+        )
 
     def cdf(self, value: Tensor) -> Tensor:
         interval, outside, x = self._locate(value)
         inside = interval.mass_below(x) / interval.mass()
         cdf = where(outside, (value.double() >= interval.high).double(), inside)
-        return cdf.to(torch.result_type(value, self.loc))
+        return cdf.to(torch.promote_types(value.dtype, self.loc.dtype))
 
     def icdf(self, value: Tensor) -> Tensor:
         p, *parameters = torch.broadcast_tensors(value.double(), *self._parameters)
         arguments = [part for tensor in (*parameters, p) for part in (None, tensor.detach())]
         key = torch.zeros(3, dtype=torch.int64, device=p.device)  # this sampler reads no words
         x = torch.ops.torchrand._truncated_normal_icdf(key, p.shape, torch.float64, *arguments)
-        return self._with_gradient(x, p).to(torch.result_type(value, self.loc))
+        return self._with_gradient(x, p).to(torch.promote_types(value.dtype, self.loc.dtype))
 
     def sample(self, sample_shape: Any = (), **seeds: Any) -> Tensor:
         """Takes `seed`, `seed2`, `step`, `options` and `generator` as the ops do."""

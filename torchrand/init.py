@@ -42,7 +42,7 @@ def trunc_normal_(
         if is_sharded(tensor):
             return torch.no_grad()(fill_shard)("trunc_normal", tensor, [mean, std, a, b], rng)
     with torch.no_grad():
-        _trunc_normal_(
+        tensor = _trunc_normal_(
             tensor, *parameter(mean), *parameter(std), *parameter(a), *parameter(b), *rng
         )
     return tensor

@@ -66,8 +66,7 @@ def uniform_(
     if not is_scripting():
         if is_sharded(tensor):
             return fill_shard("uniform", tensor, [low, high], rng)
-    _uniform_(tensor, *parameter(low), *parameter(high), *rng)
-    return tensor
+    return _uniform_(tensor, *parameter(low), *parameter(high), *rng)
 
 
 def truncated_normal(
@@ -104,8 +103,7 @@ def truncated_normal_(
     if not is_scripting():
         if is_sharded(tensor):
             return fill_shard("truncated_normal", tensor, [mean, std], rng)
-    _truncated_normal_(tensor, *parameter(mean), *parameter(std), *rng)
-    return tensor
+    return _truncated_normal_(tensor, *parameter(mean), *parameter(std), *rng)
 
 
 def parameterized_truncated_normal(

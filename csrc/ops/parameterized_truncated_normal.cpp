@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "ops/sampler.h"
 
 namespace torchrand {
@@ -10,8 +12,8 @@ static const SamplerOps ops({
     .kernels = parameterized_truncated_normal_kernels,
     .parameters = {{"means", Role::Location},
                    {"stdevs", Role::Scale},
-                   {"minvals", Role::LowerBound},
-                   {"maxvals", Role::UpperBound}},
+                   {"minvals", Role::LowerBound, -INFINITY},
+                   {"maxvals", Role::UpperBound, INFINITY}},
     .forms = kFactory | kModule,
 });
 
@@ -21,8 +23,8 @@ static const SamplerOps init_ops({
     .kernels = parameterized_truncated_normal_kernels,
     .parameters = {{"mean", Role::Location},
                    {"std", Role::Scale},
-                   {"a", Role::LowerBound},
-                   {"b", Role::UpperBound}},
+                   {"a", Role::LowerBound, -INFINITY},
+                   {"b", Role::UpperBound, INFINITY}},
     .forms = kInPlace,
 });
 
@@ -31,8 +33,8 @@ static const SamplerOps icdf_ops({
     .kernels = truncated_normal_icdf_kernels,
     .parameters = {{"loc", Role::Location},
                    {"scale", Role::Scale},
-                   {"low", Role::LowerBound},
-                   {"high", Role::UpperBound},
+                   {"low", Role::LowerBound, -INFINITY},
+                   {"high", Role::UpperBound, INFINITY},
                    {"value", Role::Location}},
     .forms = 0,
 });

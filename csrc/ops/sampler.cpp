@@ -133,7 +133,7 @@ class Ops {
     if (check_public(draw, randomness, device) && is_plain(target)) {
       target.unsafeGetTensorImpl()->bump_version();
       draw.fill(target, randomness.direct_keys(device));
-      return {};
+      return target;
     }
     const Tensor key = randomness.key_tensor(device);
     // torch.func's transforms and lazy negation know how to copy_, but not our mutation.
@@ -143,7 +143,7 @@ class Ops {
     } else {
       call(*pure_in_place_, {target, key}, draw.arguments(), device);
     }
-    return {};
+    return target;
   }
 
   // Makes every check that can come before the key, so that a refused call draws nothing.
@@ -162,12 +162,19 @@ class Ops {
     return static_cast<int64_t>(static_cast<uint64_t>(a.expect_int()) * b.expect_int());
   }
 
-  static IValue call(const c10::OperatorHandle& op, Stack stack, const Arguments& arguments,
-                     Device device) {
-    for (const auto& [number, tensor] : arguments) {
-      const bool stays = !tensor.defined() || (tensor.is_cpu() && tensor.dim() == 0);
-      stack.emplace_back(tensor.defined() ? IValue() : IValue(*number));
-      stack.emplace_back(!tensor.defined() ? IValue() : stays ? tensor : bring_to(device, tensor));
+  IValue call(const c10::OperatorHandle& op, Stack stack, const Arguments& arguments,
+              Device device) const {
+    for (size_t k = 0; k < arguments.size(); ++k) {
+      const auto& [number, tensor] = arguments[k];
+      if (tensor.defined()) {
+        stack.insert(
+            stack.end(),
+            {IValue(), tensor.is_cpu() && tensor.dim() == 0 ? tensor : bring_to(device, tensor)});
+      } else {
+        // AOTInductor cannot read an infinite Scalar back, so such a bound is left to its default.
+        const bool unbounded = !number->isSymbolic() && std::isinf(number->toDouble());
+        stack.insert(stack.end(), {unbounded ? IValue() : IValue(*number), IValue()});
+      }
     }
     stack.resize(op.schema().arguments().size());  // no window
     return call(op, std::move(stack));
@@ -325,7 +332,7 @@ Ops::Ops(SamplerSpec spec) : spec_(std::move(spec)), in_place_name_(c10::str(spe
     pure_in_place_ = define_pure(with_key, &Ops::pure_in_place, &Ops::pure_in_place_autograd);
     pass_negation(with_key);
     const auto with_seeds =
-        c10::str(name, "_(Tensor(a!) tensor, ", optional, kSeedArguments, ") -> ()");
+        c10::str(name, "_(Tensor(a!) tensor, ", optional, kSeedArguments, ") -> Tensor(a!)");
     define_composite(library_, with_seeds, boxed(&Ops::in_place));
     implement(library_, with_seeds, DispatchKey::Functionalize, boxed(&Ops::in_place)());
     pass_negation(with_seeds);

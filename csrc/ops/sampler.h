@@ -12,8 +12,9 @@ namespace torchrand {
 struct ParameterSpec {
   const char* name;
   Role role;
-  // For when it is not given. An integer output has no default upper bound.
-  std::optional<int> fallback = {};
+  // For when it is not given. A bound that may be infinite must default to that.
+  // An integer output has no default upper bound.
+  std::optional<double> fallback = {};
 };
 
 // The public ops to define. Behind them stand the pure `_<name>` and `_<name>_`, which take a key.
