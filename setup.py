@@ -16,7 +16,7 @@ class BuildNative(build_ext):
     def run(self) -> None:
         if TORCH is None:
             raise SystemExit(f"Install '{SUPPORTED_TORCH}' first, or build with pip's isolation.")
-        built = library.build(TORCH)
+        built = library.build(TORCH, self.inplace)
         package = Path("torchrand") if self.inplace else Path(self.build_lib, "torchrand")
         package.mkdir(parents=True, exist_ok=True)
         for name in library.PRODUCTS:

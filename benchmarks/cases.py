@@ -148,15 +148,40 @@ def like_tensorflow(op: str, out: Tensor) -> Race:
     return Race(out.numel(), {"module": ours}, peers.from_tensorflow(out, op, **theirs), out.clone)
 
 
+class TorchRand(torch.nn.Module):
+    def __init__(self, device: str) -> None:
+        super().__init__()
+        self.device = torch.device(device)
+
+    def forward(self, shape: list[int]) -> Tensor:
+        return torch.rand(shape, device=self.device)
+
+
 def small_calls(device: str) -> Race:
     place, steps = None if device == "cpu" else device, torch.arange(256, device=device)
-    module = partial(tr.nn.RandomUniform, seed=1)
     ours = {
         "function": lambda: tr.uniform((16,), device=place),
         "seeded function": lambda: tr.uniform((16,), device=place, seed=1, step=2),
+        "truncated_normal": lambda: tr.truncated_normal((16,), device=place),
+        "parameterized": lambda: tr.parameterized_truncated_normal((16,), 0, 1, -1, 2, None, place),
         "256 per-sample steps": lambda: tr.uniform((256,), device=place, step=steps),
-    } | wrapped(lambda: tr.uniform((16,), device=place), lambda: module().to(device), [16])
+    }
     return Race(16, ours, {"torch.rand": lambda: torch.rand(16, device=place)})
+
+
+def small_wrapped_calls(device: str, interface: str) -> Race:
+    """Against torch.rand behind the same interface, which is most of the cost."""
+    theirs = wrapped(partial(torch.rand, 16, device=device), partial(TorchRand, device), [16])
+    module = tr.nn.RandomUniform(seed=1).to(device)
+    ours = wrapped(lambda: tr.uniform((16,), device=device), lambda: module, [16])
+    chosen = {name: work for name, work in ours.items() if name == interface}
+    return Race(16, chosen, {"torch.rand, likewise": theirs[name] for name in chosen})
+
+
+def small_cases(device: str) -> Iterator[Case]:
+    yield Case("small call", partial(small_calls, device))
+    for interface in ("module", "scripted", "compiled"):
+        yield Case(f"small call, {interface}", partial(small_wrapped_calls, device, interface))
 
 
 def vit_weights(device: str) -> Race:
@@ -234,7 +259,7 @@ def cpu_targets() -> Iterator[Case]:
         "channels-last weights": lambda: torch.zeros(384, 3, 3, 288).permute(0, 3, 1, 2),
     }.items():
         yield filling(f"uniform_ {name}", plain, make, 2)
-    for bounds in [(0.0, 0.02, -2.0, 2.0), (0.0, 1.0, -0.5, 3.0), (0.0, 1.0, 2.0, 2.2)]:
+    for bounds in [(0.0, 0.02, -2.0, 2.0), (0.0, 1.0, -0.5, 3.0), (0.0, 1.0, 2.0, 2.01)]:
         yield filling(
             f"init.trunc_normal_ {bounds}", bounded(*bounds), partial(torch.zeros, n), 3.5
         )
@@ -265,7 +290,7 @@ def cpu_targets() -> Iterator[Case]:
     yield Case("parameterized 1e+04", partial(per_batch, (100, 100), (100, 1), small(), False), 1.5)
     yield Case("shuffle 1e+04", lambda: shuffled(small()), 1.5)
     yield Case("permutation 1e+04", lambda: permuted(small(dtype=torch.int64)), 1.5)
-    yield Case("small call", partial(small_calls, "cpu"))
+    yield from small_cases("cpu")
     yield Case("RandomSampler", partial(sampler_epoch, n), 1)
 
     for op, dtypes, target in [
@@ -294,4 +319,4 @@ def cuda_targets() -> Iterator[Case]:
     for power in (20, 26):
         yield Case(f"shuffle 2^{power}", lambda p=power: shuffled(tensor(2**p)), 2, 1.15)
     yield Case("shuffle independent (4096, 196)", lambda: independently(tensor(4096, 196)), 3)
-    yield Case("small call", partial(small_calls, "cuda"))
+    yield from small_cases("cuda")

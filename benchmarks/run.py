@@ -35,8 +35,6 @@ def measure(case: Any) -> list[Row]:
     for interface in built.ours:
         speedup = seconds[peer] / seconds[interface] if peer else None
         of_floor = seconds[interface] / seconds["floor"] if floor else None
-        margins = [speedup / (case.speedup or 1)] if speedup else []
-        margins += [case.of_floor / of_floor] if case.of_floor else []
         rows.append(
             {
                 "case": case.name,
@@ -49,10 +47,18 @@ def measure(case: Any) -> list[Row]:
                 "target_speedup": case.speedup,
                 "of_floor": of_floor,
                 "target_of_floor": case.of_floor,
-                "margin": min(margins, default=float("inf")),
             }
         )
     return rows
+
+
+def margin(row: Row) -> float:
+    """Below 1, a row misses its target or, if it has none, loses to a peer."""
+    margins = [row["speedup"] / (row["target_speedup"] or 1)] if row["speedup"] else []
+    if row["target_of_floor"]:
+        margins = margins if row["target_speedup"] else []
+        margins.append(row["target_of_floor"] / row["of_floor"])
+    return min(margins, default=float("inf"))
 
 
 def table(rows: list[Row]) -> str:
@@ -63,7 +69,7 @@ def table(rows: list[Row]) -> str:
         "| Case | Interface | µs | ns/element | Fastest peer | Speed-up (target) | Time / floor |",
         "| --- " * 7 + "|",
     ]
-    for row in sorted(rows, key=lambda row: row["margin"]):
+    for row in sorted(rows, key=margin):
         cells = [
             row["case"],
             row["interface"],
@@ -113,8 +119,6 @@ def main() -> None:
     print(f"{setting}\n\n{table(rows)}")
     if arguments.json:
         arguments.json.parent.mkdir(parents=True, exist_ok=True)
-        for row in rows:
-            del row["margin"]
         arguments.json.write_text(json.dumps({"setting": setting, "rows": rows}, indent=1))
 
 

@@ -80,7 +80,7 @@ def host_steps(compiler: list[str], simd_targets: dict[str, list[str]]) -> list[
     steps = [
         compile_step("output.o", SOURCES / "cpu/output.cpp", fast),
         *target_steps("scalar", "cpu", host_command(compiler, "-O2")),
-        *target_steps("host_grid", "cuda", host_command(compiler, "-O1", "-x", "c++")),
+        *target_steps("host_grid", "cuda", host_command(compiler, "-O2", "-x", "c++")),
     ]
     for target, flags in simd_targets.items():
         steps += target_steps(target, "cpu", [*fast, *flags, simd_header(target)])

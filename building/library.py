@@ -26,7 +26,7 @@ def cuda_steps(cuda: Cuda) -> list[Step]:
     return list(kernels.target_steps("cuda", "cuda", command))
 
 
-def build(torch: Torch) -> Path:
+def build(torch: Torch, in_place: bool) -> Path:
     """Returns the folder that holds the PRODUCTS."""
     compiler, simd_targets = kernels.host_compiler(), kernels.native_simd_targets()
     cuda = find_cuda(torch)
@@ -57,10 +57,13 @@ def build(torch: Torch) -> Path:
         f"{own}/direct_call.o", SOURCES / "python/direct_call.cpp", [*command, *python]
     )
 
+    # An installed package stands beside torch, which a build may have seen only in a temporary folder.
+    run_paths = search if in_place else ["$ORIGIN/../torch/lib", *search[1:]]
+
     def link(name: str, parts: list[Step], more: list[str]) -> Step:
         objects = [part.output for part in parts]
         paths = [f"-L{folder}" for folder in search]
-        paths += [f"-Wl,-rpath,{folder}" for folder in ["$ORIGIN/../torch/lib", *search]]
+        paths += [f"-Wl,-rpath,{folder}" for folder in run_paths]
         line = [*compiler, "-shared", *objects, *paths, *libraries, *more]
         return Step(f"{own}/{name}", objects, line, compiles=False)
 

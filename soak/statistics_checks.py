@@ -1,4 +1,4 @@
-"""Long statistical checks through the public ops. Each also runs on a deliberately broken sampler."""
+"""Long statistical checks. Each also runs on a deliberately broken sampler, and must notice."""
 
 import math
 import re

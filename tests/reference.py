@@ -4,6 +4,8 @@ import mpmath
 import numpy as np
 import torch
 
+import torchrand  # noqa: F401 (registers the ops)
+
 mp = mpmath.mp.clone()
 mp.dps = 80
 

@@ -1,7 +1,5 @@
 """What only a GPU can show. Equal bits are tested everywhere, through the `backend` fixture."""
 
-import os
-
 import pytest
 import torch
 from helpers import assert_same, run_python
@@ -97,7 +95,13 @@ import pytest, torch, torchrand
 with pytest.raises(RuntimeError, match="device-side assert"):
     torchrand.truncated_normal([3], std=torch.zeros(3, device="cuda")).cpu()
 """
-    run_python("-c", program, env=os.environ)
+    run_python("-c", program)
+
+
+def test_manual_seed_governs_the_first_use_of_cuda():
+    program = "import torch, torchrand as r; torch.manual_seed(1); print(r.uniform((), device='cuda').item())"
+    torch.manual_seed(1)
+    assert float(run_python("-c", program)) == tr.uniform((), device="cuda").item()
 
 
 def test_more_than_2_to_the_32_elements():

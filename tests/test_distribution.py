@@ -171,9 +171,9 @@ def test_validation():
         ((0, 1, 1, 1), "low"),
     ]:
         with pytest.raises(ValueError, match=message):
-            TruncatedNormal(*bad)
+            TruncatedNormal(*bad, validate_args=True)
     with pytest.raises(ValueError, match="support"):
-        TruncatedNormal(0, 1, 0, 1).log_prob(torch.tensor(2.0))
+        TruncatedNormal(0, 1, 0, 1, validate_args=True).log_prob(torch.tensor(2.0))
     with pytest.raises(ValueError, match=r"value=1\.5"):
         TruncatedNormal(0, 1, 0, 1).icdf(torch.tensor(1.5))
 

@@ -113,7 +113,9 @@ def test_in_place_equals_the_factory_for_any_strides(backend, name, shape, data)
 
 
 @pytest.mark.parametrize("dtype", [torch.uint8, torch.bfloat16, torch.float32, torch.float64])
-@pytest.mark.parametrize("shape", [(3, 70, 2101), (2, 3, 9001), (40, 37, 9), (5, 4001, 33)])
+@pytest.mark.parametrize(
+    "shape", [(3, 70, 2101), (2, 3, 9001), (40, 37, 9), (5, 4001, 33), (2, 3, 957)]
+)
 def test_large_transposed_targets(backend, shape, dtype):
     target = torch.empty(shape, dtype=dtype, device=backend).mT.contiguous().mT
     assert_same(tr.uniform_(target, 0, 99, seed=1), tr.uniform(shape, 0, 99, dtype, seed=1))

@@ -10,7 +10,8 @@ from torchrand.options import Options
 
 
 class OpInstance(torch.nn.Module):
-    OP_NAME: torch.jit.Final[str]
+    __constants__ = ("OP_NAME",)
+    OP_NAME: str
     step: Tensor
 
     def __init__(self, seed: int = 0, seed2: int = 0, options: Options | None = None) -> None:

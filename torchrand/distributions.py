@@ -48,9 +48,9 @@ class TruncatedNormal(Distribution):
         )
         super().__init__(self.loc.shape, validate_args=validate_args)
         if self._validate_args and not torch.compiler.is_compiling():
-            if not self.loc.isfinite().all() or not self.scale.isfinite().all():
+            if not torch._is_all_true(self.loc.isfinite() & self.scale.isfinite()):
                 raise ValueError(f"loc and scale must be finite, got loc={loc}, scale={scale}")
-            if not (self.low < self.high).all():
+            if not torch._is_all_true(self.low < self.high):
                 raise ValueError(f"low must be below high, got low={low}, high={high}")
 
     def expand(self, batch_shape: Any, _instance: Any = None) -> "TruncatedNormal":

@@ -8,7 +8,6 @@ from typing import Literal, Optional
 
 import torch
 from torch import Tensor
-from torch.jit import is_scripting
 
 from torchrand import ops
 from torchrand._arguments import Parameter, Step, parameter, seeds
@@ -38,7 +37,7 @@ def trunc_normal_(
 ) -> Tensor:
     """Fills `tensor` with normal values within [a, b]. The bounds are absolute, as in torch."""
     rng = seeds(seed, seed2, step, options, generator)
-    if not is_scripting():
+    if not torch.jit.is_scripting():
         if is_sharded(tensor):
             return torch.no_grad()(fill_shard)("trunc_normal", tensor, [mean, std, a, b], rng)
     with torch.no_grad():

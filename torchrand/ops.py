@@ -4,7 +4,6 @@ from typing import Optional
 
 import torch
 from torch import Tensor
-from torch.jit import is_scripting
 
 from torchrand._arguments import (
     Device,
@@ -63,7 +62,7 @@ def uniform_(
 ) -> Tensor:
     """Fills `tensor` with the values that `uniform` gives for its shape and dtype."""
     rng = seeds(seed, seed2, step, options, generator)
-    if not is_scripting():
+    if not torch.jit.is_scripting():
         if is_sharded(tensor):
             return fill_shard("uniform", tensor, [low, high], rng)
     return _uniform_(tensor, *parameter(low), *parameter(high), *rng)
@@ -100,7 +99,7 @@ def truncated_normal_(
 ) -> Tensor:
     """Fills `tensor` with the values that `truncated_normal` gives for its shape and dtype."""
     rng = seeds(seed, seed2, step, options, generator)
-    if not is_scripting():
+    if not torch.jit.is_scripting():
         if is_sharded(tensor):
             return fill_shard("truncated_normal", tensor, [mean, std], rng)
     return _truncated_normal_(tensor, *parameter(mean), *parameter(std), *rng)

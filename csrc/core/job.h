@@ -55,7 +55,7 @@ enum class Role : uint8_t { Location, Scale, LowerBound, UpperBound };
 
 struct Parameter {
   const void* data;  // null for a number
-  uint64_t number;   // the bits of a float64, int64 or uint64, according to dtype
+  uint64_t number;   // its bytes, as dtype
   Dtype dtype;
   Role role;
   Walk walk;  // from a set to its element of data

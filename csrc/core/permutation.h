@@ -60,7 +60,8 @@ struct Feistel {
     TORCHRAND_UNROLL
     for (int block = 0; block < kWordCount / 2; ++block) {
       uint64_t words[2];
-      read_block<PermutationWords>(key, 0, uint64_t(permutation) * (kWordCount / 2) + block, words);
+      read_block<PermutationWords>(key, round_keys(key.philox_key), 0,
+                                   uint64_t(permutation) * (kWordCount / 2) + block, words);
       memcpy(round_key + 4 * block, words, sizeof words);
     }
   }

@@ -100,12 +100,12 @@ TORCHRAND_INLINE Block<uint32_t> block_counter(const Key& key, int draw, uint64_
                     key.upper ^ (Source::kTag + draw));
 }
 
-// One block's words, for code that works a lane at a time.
+// One block's words, for code that works a lane at a time. `keys` are round_keys(key.philox_key).
 template <class Source>
-TORCHRAND_INLINE void read_block(const Key& key, int draw, uint64_t block,
-                                 typename Source::Word* words) {
+TORCHRAND_INLINE void read_block(const Key& key, const RoundKeys<uint32_t>& keys, int draw,
+                                 uint64_t block, typename Source::Word* words) {
   Block<uint32_t> made[] = {block_counter<Source>(key, draw, block)};
-  Source::make_blocks(made, round_keys(key.philox_key));
+  Source::make_blocks(made, keys);
   const Block<uint32_t>& bits = made[0];
   TORCHRAND_UNROLL
   for (int i = 0; i < Source::kPerBlock; ++i) {
@@ -120,7 +120,7 @@ TORCHRAND_INLINE void read_block(const Key& key, int draw, uint64_t block,
 template <class Source>
 TORCHRAND_INLINE auto read_word(const Key& key, int draw, uint64_t index) {
   typename Source::Word words[Source::kPerBlock];
-  read_block<Source>(key, draw, index / Source::kPerBlock, words);
+  read_block<Source>(key, round_keys(key.philox_key), draw, index / Source::kPerBlock, words);
   // Selects keep the block in registers on a GPU, where a variable index would spill it.
   auto word = words[0];
   TORCHRAND_UNROLL

@@ -11,8 +11,9 @@ namespace {
 using namespace scalar;
 
 constexpr int kLineBytes = 64;
-// Just off a power of two, so that staged rows spread over the cache's sets.
-constexpr int64_t kMostColumns = 480;
+// Off a power of two, so that staged rows spread over the cache's sets; and just short of a whole
+// number of Philox packs, since a row may start inside a block.
+constexpr int64_t kMostColumns = 956;
 
 // For outputs whose neighbours in row-major order are near each other in memory.
 template <class Unit>
@@ -33,7 +34,16 @@ void fill_and_scatter(const SampleJob& job, FillRange fill) {
 // Writes a staged tile of `height` rows by `width` columns, whose columns start at `offsets`.
 template <class Unit>
 void write_tile(const Unit* staged, int64_t height, int64_t width, const int64_t* offsets,
-                int64_t row_stride, Unit* output) {
+                bool evenly_spaced, int64_t row_stride, Unit* output) {
+  // The planes of an RGB image, which compilers interleave in vectors once they know the three.
+  if (height == 3 && row_stride == 1 && evenly_spaced && width > 1 &&
+      offsets[1] - offsets[0] == 3) {
+    Unit* __restrict const pixels = output + offsets[0];
+    for (int64_t c = 0; c < width; ++c) {
+      for (int r = 0; r < 3; ++r) pixels[3 * c + r] = staged[r * width + c];
+    }
+    return;
+  }
   constexpr int kGroup = 16 / sizeof(Unit), kAhead = 8;
   const int64_t grouped = row_stride == 1 ? height / kGroup * kGroup : 0;
   for (int64_t c = 0; grouped > 0 && c < width; ++c) {
@@ -61,13 +71,13 @@ void fill_and_transpose(const SampleJob& job, FillRange fill, int row_dim, int64
   constexpr int64_t kLineRows = 2 * kLineBytes / sizeof(Unit);
   constexpr int64_t kCapacity = kMostColumns * kLineRows;
   const int64_t rows = job.output_walk.size[row_dim], row_stride = job.output_walk.stride[row_dim];
-  const int64_t tile_columns = min(columns, kMostColumns * (rows < kLineRows / 2 ? 2 : 1));
+  const int64_t tile_columns = min(columns, kMostColumns);
   const int64_t tile_rows = min(rows, kCapacity / tile_columns & -4);
   const int64_t across = ceil_div(columns, tile_columns), down = ceil_div(rows, tile_rows);
   const int64_t tiles = job.count / (rows * columns) * across * down;
   parallel_for(tiles, ceil_div(kGrain, tile_rows * tile_columns), [&](int64_t begin, int64_t end) {
     alignas(64) Unit staged[kCapacity];
-    int64_t offsets[2 * kMostColumns];
+    int64_t offsets[kMostColumns];
     for (int64_t tile = begin; tile < end; ++tile) {
       const int64_t row = tile % down * tile_rows, column = tile / down % across * tile_columns;
       const int64_t first = (tile / (down * across) * rows + row) * columns + column;
@@ -82,7 +92,8 @@ void fill_and_transpose(const SampleJob& job, FillRange fill, int row_dim, int64
       }
       for_each_offset(job.output_walk, first, width,
                       [&](int64_t c, int64_t at) { offsets[c] = at; });
-      write_tile(staged, height, width, offsets, row_stride, static_cast<Unit*>(job.output));
+      write_tile(staged, height, width, offsets, row_dim == 1, row_stride,
+                 static_cast<Unit*>(job.output));
     }
   });
 }

@@ -6,9 +6,11 @@
 
 namespace torchrand::TORCHRAND_TARGET {
 
-// The values that sets [first, first + count) give one parameter, in the working precision.
+// The values that sets [first, first + count) give one parameter, in the working precision. They
+// are written to `buffer`, unless `may_borrow` and the tensor already holds just those.
 template <class Value>
-void read_parameters(const Parameter& parameter, int64_t first, int64_t count, Value* values);
+const Value* read_parameters(const Parameter& parameter, int64_t first, int64_t count,
+                             bool may_borrow, Value* buffer);
 
 template <class Sampler>
 class SetBatch {
@@ -20,8 +22,9 @@ class SetBatch {
   // Pads to whole packs with the last set, so that spare lanes are valid and need no other regime.
   void read(const ParameterSets& sets, int64_t first, int64_t count) {
     for (int k = 0; k < Sampler::kParameters; ++k) {
-      read_parameters(sets.parameter[k], first, count, values_[k]);
-      store(values_[k] + count, V(values_[k][count - 1]));
+      const bool is_whole = count % kLanes<V> == 0;
+      values_[k] = read_parameters(sets.parameter[k], first, count, is_whole, buffers_[k]);
+      if (!is_whole) store(buffers_[k] + count, V(buffers_[k][count - 1]));
     }
   }
 
@@ -33,7 +36,8 @@ class SetBatch {
   }
 
  private:
-  alignas(64) Value values_[kMaxParameters][kCapacity + kLanes<V>];
+  const Value* values_[kMaxParameters];
+  alignas(64) Value buffers_[kMaxParameters][kCapacity + kLanes<V>];
 };
 
 }  // namespace torchrand::TORCHRAND_TARGET

@@ -86,13 +86,31 @@ void fill_long_sets(const SampleJob& job, int64_t begin, int64_t end, Out* value
   }
 }
 
+// Elements i, i + length, i + 2 * length, ... Inlined, its whole plan would be copied out of the
+// caller's short loop, unused regimes included.
+template <class Plan, class S, class Out>
+TORCHRAND_OUT_OF_LINE void sample_column(const Plan& plan, TileWords<S>& words, int64_t i,
+                                         int64_t length, Out* staged) {
+  using W = Like<typename S::Word, typename SetBatch<S>::V>;
+  constexpr int kCount = kLanes<W>;
+  const auto x = S::sample(plan, [&](int draw) TORCHRAND_LAMBDA {
+    const auto* first = words[draw] + i;
+    if (length == 1) return load<W>(first);
+    typename S::Word column[kCount];
+    for (int lane = 0; lane < kCount; ++lane) column[lane] = first[lane * length];
+    return load<W>(column);
+  });
+  if (length == 1) return store(staged + i, x);
+  Out column[kCount];
+  store(column, x);
+  for (int lane = 0; lane < kCount; ++lane) staged[i + lane * length] = column[lane];
+}
+
 // A set in each lane: the first element of every set, then the second, and so on.
 template <class Out>
 void fill_short_sets(const SampleJob& job, int64_t begin, int64_t end, Out* values) {
   using S = Sampler<Out>;
-  using Word = typename S::Word;
-  using W = Like<Word, typename SetBatch<S>::V>;
-  constexpr int kCount = kLanes<W>;
+  constexpr int kCount = kLanes<typename SetBatch<S>::V>;
   static_assert(kLongSet * kCount <= kTile);
   const int64_t length = job.set_length, last_set = ceil_div(end, length);
   const int64_t per_tile = min(kTile / (length * kCount) * kCount, SetBatch<S>::kCapacity);
@@ -105,19 +123,7 @@ void fill_short_sets(const SampleJob& job, int64_t begin, int64_t end, Out* valu
     for (int64_t set = 0; set < sets; set += kCount) {
       const auto plan = plan_lanes(batch, set);
       for (int64_t i = set * length; i < (set + 1) * length; ++i) {
-        const auto x = S::sample(plan, [&](int draw) TORCHRAND_LAMBDA {
-          if (length == 1) return load<W>(words[draw] + i);
-          Word column[kCount];
-          for (int lane = 0; lane < kCount; ++lane) column[lane] = words[draw][i + lane * length];
-          return load<W>(column);
-        });
-        if (length == 1) {
-          store(staged + i, x);
-        } else {
-          Out column[kCount];
-          store(column, x);
-          for (int lane = 0; lane < kCount; ++lane) staged[i + lane * length] = column[lane];
-        }
+        sample_column(plan, words, i, length, staged);
       }
     }
     const int64_t from = max(first, begin), to = min(first + sets * length, end);

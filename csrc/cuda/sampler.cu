@@ -34,15 +34,16 @@ TORCHRAND_INLINE Out sample_one(const PlanOf<S>& plan, const Key& key, uint64_t 
 // The values at stream indices index, index + 1, ... If they start inside a block, the words come
 // from one block more and are shifted down by selects, which keeps them in registers.
 template <class Out, bool kMayStartInside, class S = Sampler<Out>>
-TORCHRAND_INLINE Chunk<Out> sample_chunk(const PlanOf<S>& plan, const Key& key, uint64_t index) {
+TORCHRAND_INLINE Chunk<Out> sample_chunk(const PlanOf<S>& plan, const Key& key,
+                                         const RoundKeys<uint32_t>& keys, uint64_t index) {
   constexpr int kCount = Chunk<Out>::kCount, kBlocks = kCount / S::kPerBlock;
   typename S::Word words[kCount + S::kPerBlock];
   TORCHRAND_UNROLL
   for (int block = 0; block < kBlocks; ++block) {
-    read_block<S>(key, 0, index / S::kPerBlock + block, words + block * S::kPerBlock);
+    read_block<S>(key, keys, 0, index / S::kPerBlock + block, words + block * S::kPerBlock);
   }
   if (const int skipped = index % S::kPerBlock; kMayStartInside && skipped) {
-    read_block<S>(key, 0, index / S::kPerBlock + kBlocks, words + kCount);
+    read_block<S>(key, keys, 0, index / S::kPerBlock + kBlocks, words + kCount);
     TORCHRAND_UNROLL
     for (int shift = 1; shift < S::kPerBlock; shift *= 2) {
       TORCHRAND_UNROLL
@@ -86,9 +87,18 @@ struct PlainFill {
   TORCHRAND_INLINE void run(int64_t block, int thread) const {
     constexpr int kCount = Chunk<Out>::kCount;
     const Key key = key_at(keys, 0);
+    auto rounds = round_keys(key.philox_key);
+#ifdef __CUDA_ARCH__
+    // ptxas would save these registers by adding the round keys up again for every block.
+#pragma unroll
+    for (int round = 0; round < rounds.kRounds; ++round) {
+      rounds.low[round] = __shfl_sync(~0u, rounds.low[round], 0);
+      rounds.high[round] = __shfl_sync(~0u, rounds.high[round], 0);
+    }
+#endif
     chunks.for_each(block, thread, [&](int64_t chunk) {
       const int64_t first = chunk * kCount;
-      const auto values = sample_chunk<Out, false>(plan, key, first_index + first);
+      const auto values = sample_chunk<Out, false>(plan, key, rounds, first_index + first);
       if (first + kCount <= count) return store_chunk(output + first, values);
       TORCHRAND_UNROLL
       for (int i = 0; i < kCount; ++i) {
@@ -141,7 +151,8 @@ struct GeneralFill {
         move_to(place, element);
         const uint64_t index = element + place.index_shift;
         if (element == first && first + kCount <= min(place.set_end, place.run_end)) {
-          return store(first, sample_chunk<Out, true>(place.plan, place.key, index));
+          return store(first, sample_chunk<Out, true>(place.plan, place.key,
+                                                      round_keys(place.key.philox_key), index));
         }
         *address(element) =
             sample_one<Out>(place.plan, place.key, index, rare_word<S>(place.key, 0, index));
@@ -170,7 +181,7 @@ void fill(const SampleJob& job, Stream stream) {
   for (int k = 0; k < S::kParameters; ++k) plain = plain && !job.sets.parameter[k].data;
   if (plain) {
     const KeepSubnormals keep_subnormals;
-    const Deal chunks(chunk_count, 4);
+    const Deal chunks(chunk_count, 16);
     launch(PlainFill<Out>{S::plan(read_set<S>(job.sets, 0)), job.keys, job.first_index, job.count,
                           static_cast<Out*>(job.output), chunks},
            chunks.blocks(), stream);

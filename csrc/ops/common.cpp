@@ -107,16 +107,22 @@ void implement(torch::Library& library, const std::string& schema, DispatchKey k
   library.impl(schema.substr(0, schema.find('(')).c_str(), torch::dispatch(key, std::move(kernel)));
 }
 
-void define_random(torch::Library& library, const std::string& schema) {
+void define(torch::Library& library, const std::string& schema, bool is_random) {
   const bool mutates = schema.find('!') != std::string::npos;
-  const auto analysis =
-      mutates ? c10::AliasAnalysisKind::FROM_SCHEMA : c10::AliasAnalysisKind::CONSERVATIVE;
-  library.def(torch::schema(schema.c_str(), analysis), {at::Tag::nondeterministic_seeded});
+  const auto analysis = is_random && !mutates ? c10::AliasAnalysisKind::CONSERVATIVE
+                                              : c10::AliasAnalysisKind::FROM_SCHEMA;
+  const std::vector<at::Tag> tags(is_random, at::Tag::nondeterministic_seeded);
+  library.def(torch::schema(schema.c_str(), analysis), tags);
+  if (!mutates) return;
+  // torch's fallbacks for lazy views assume that an op returns what it mutates.
+  for (const auto key : {DispatchKey::Negative, DispatchKey::Conjugate}) {
+    implement(library, schema, key, torch::CppFunction::makeFallthrough());
+  }
 }
 
 void define_composite(torch::Library& library, const std::string& schema,
                       const std::function<torch::CppFunction()>& kernel) {
-  define_random(library, schema);
+  define(library, schema, /*is_random=*/true);
   for (const auto key : {DispatchKey::CompositeImplicitAutograd, DispatchKey::FuncTorchVmapMode,
                          DispatchKey::FuncTorchBatchedDecomposition}) {
     implement(library, schema, key, kernel());
@@ -134,7 +140,7 @@ void implement_everywhere(torch::Library& library, const std::string& schema,
 void define_pure_op(torch::Library& library, const std::string& schema,
                     const std::function<torch::CppFunction()>& kernel,
                     torch::CppFunction&& autograd) {
-  library.def(schema.c_str());
+  define(library, schema, /*is_random=*/false);
   implement_everywhere(library, schema, kernel, std::move(autograd));
 }
 

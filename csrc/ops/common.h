@@ -65,9 +65,9 @@ auto find_op(const char* name) {
   return c10::Dispatcher::singleton().findSchemaOrThrow(name, "").typed<Function>();
 }
 
-// Defines an op that may draw from a generator. TorchScript would fold or merge its calls unless
-// its alias analysis is conservative; a schema that declares a mutation is safe as it is.
-void define_random(torch::Library& library, const std::string& schema);
+// TorchScript would fold or merge the calls of a random op unless its alias analysis is
+// conservative; a schema that declares a mutation is safe as it is.
+void define(torch::Library& library, const std::string& schema, bool is_random);
 
 // Defines a public op, which makes a key and calls a pure op. `kernel` is called once for each
 // dispatch key, since vmap has to look inside before it sees a random op.

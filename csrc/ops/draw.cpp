@@ -45,6 +45,11 @@ int64_t stride_along(const Tensor& parameter, size_t dim) {
              : 0;
 }
 
+// It goes to the kernel by value, as a number does.
+bool is_one_host_value(const Tensor& parameter) {
+  return parameter.is_cpu() && parameter.numel() == 1;
+}
+
 bool varies_along(const Arguments& arguments, size_t dim) {
   return std::ranges::any_of(
       arguments, [&](const Argument& argument) { return stride_along(argument.tensor, dim) != 0; });
@@ -193,6 +198,12 @@ void Draw::describe_sets(ParameterSets& sets, const Arguments& arguments, IntArr
       describe_number(parameter, *arguments[k].number);
       continue;
     }
+    parameter.dtype = *to_dtype(tensor.scalar_type());
+    if (is_one_host_value(tensor)) {
+      parameter.data = nullptr;
+      std::memcpy(&parameter.number, tensor.const_data_ptr(), tensor.itemsize());
+      continue;
+    }
     DimVector strides(sizes.size());
     for (size_t dim = 0; dim < sizes.size(); ++dim) strides[dim] = stride_along(tensor, dim);
     make_walk(parameter.walk, sizes, strides);
@@ -200,7 +211,6 @@ void Draw::describe_sets(ParameterSets& sets, const Arguments& arguments, IntArr
     for (size_t dim = 0; window_ && dim < shape_.size(); ++dim) {
       first += window_->offsets[dim].expect_int() * stride_along(tensor, dim);
     }
-    parameter.dtype = *to_dtype(tensor.scalar_type());
     parameter.data = static_cast<const char*>(tensor.const_data_ptr()) + first * tensor.itemsize();
   }
 }
@@ -283,10 +293,7 @@ void Draw::fill(const Tensor& output, const KeyArray& keys) const {
 
   Arguments on_device = arguments_;
   for (Argument& argument : on_device) {
-    if (!argument.tensor.defined()) continue;
-    if (argument.tensor.is_cpu() && argument.tensor.numel() == 1) {
-      argument = {argument.tensor.item(), {}};
-    } else {
+    if (argument.tensor.defined() && !is_one_host_value(argument.tensor)) {
       argument.tensor = bring_to(device_, argument.tensor);
     }
   }

@@ -43,6 +43,7 @@ void check_int64(const char* op, const char* argument, const Tensor& tensor) {
 
 void check_position(const char* op, const Tensor& position) {
   check_int64(op, "the module's step buffer", position);
+  TORCHRAND_REQUIRE(op, !position.is_neg(), "the module's step buffer cannot be a negated view");
   TORCHRAND_REQUIRE(op, position.dim() == 0,
                     "the module's step buffer must be 0-d, got shape=", position.sym_sizes());
 }
@@ -108,20 +109,12 @@ void take_step(const Tensor& position, int64_t amount, int64_t* step) {
               "step=, or drop the module's seeds.");
   // Workers hold copies of the buffer, or race on a shared one. Their generators differ by worker
   // and by epoch.
-  const bool in_worker = c10::getThreadName() == "pt_data_worker";
-  if (in_worker && position.is_cpu()) {
-    *step = static_cast<int64_t>(fresh_key_job({}, at::kCPU).seed);
-    return;
-  }
+  const Tensor counter =
+      c10::getThreadName() == "pt_data_worker"
+          ? position.new_full({}, static_cast<int64_t>(fresh_key_job({}, at::kCPU).seed))
+          : position;
   const Launcher launcher(position.device());
-  if (in_worker) {
-    const Tensor drawn =
-        position.new_full({}, static_cast<int64_t>(fresh_key_job({}, at::kCPU).seed));
-    return key_kernels(launcher).advance(drawn.mutable_data_ptr<int64_t>(), 0, step,
-                                         launcher.stream);
-  }
-  key_kernels(launcher).advance(position.mutable_data_ptr<int64_t>(), amount, step,
-                                launcher.stream);
+  key_kernels(launcher).advance(counter.mutable_data_ptr<int64_t>(), amount, step, launcher.stream);
 }
 
 Tensor next_step(const Tensor& position, SymInt amount) {
@@ -255,7 +248,7 @@ Device choose_device(const char* op, const std::optional<Device>& given,
 
 TORCH_LIBRARY_FRAGMENT(torchrand, library) {
   const std::string draw = "_draw_key(Tensor like, Generator? generator=None) -> Tensor";
-  define_random(library, draw);
+  define(library, draw, /*is_random=*/true);
   implement_everywhere(library, draw, TORCHRAND_KERNEL(draw_key));
   define_pure_op(
       library,

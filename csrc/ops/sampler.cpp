@@ -44,7 +44,9 @@ class Reader {
   Arguments arguments(const SamplerSpec& spec) {
     Arguments arguments;
     for (size_t k = 0; k < spec.parameters.size(); ++k) {
-      arguments.push_back({optional<c10::Scalar>(), tensor()});
+      Argument& argument = arguments.emplace_back(Argument{optional<c10::Scalar>(), tensor()});
+      if (argument.tensor.defined() && argument.tensor.is_neg())
+        argument.tensor = argument.tensor.resolve_neg();
     }
     return arguments;
   }
@@ -194,9 +196,6 @@ class Ops {
                     ScalarType dtype) const {
     check_key(op, key);
     Arguments arguments = reader.arguments(spec_);
-    for (auto& [number, tensor] : arguments) {
-      if (tensor.defined() && tensor.is_neg()) tensor = tensor.resolve_neg();
-    }
     Draw draw(spec_, op, std::move(arguments), shape, dtype, key.device(), reader.window(op));
     draw.check_values(/*read_tensors=*/!key.is_meta());
     return draw;
@@ -305,11 +304,6 @@ Ops::Ops(SamplerSpec spec) : spec_(std::move(spec)), in_place_name_(c10::str(spe
     optional +=
         c10::str("Scalar? ", parameter.name, "=None, Tensor? ", parameter.name, "_tensor=None, ");
   }
-  // Without this, the fallback for lazy negation would look for a result that these ops lack.
-  const auto pass_negation = [&](const std::string& schema) {
-    implement(library_, schema, DispatchKey::Negative, torch::CppFunction::makeFallthrough());
-    implement(library_, schema, DispatchKey::Conjugate, torch::CppFunction::makeFallthrough());
-  };
 
   pure_ = define_pure(c10::str("_", name, "(Tensor key, SymInt[] shape, ScalarType dtype, ",
                                optional, kWindowArguments, ") -> Tensor"),
@@ -330,12 +324,10 @@ Ops::Ops(SamplerSpec spec) : spec_(std::move(spec)), in_place_name_(c10::str(spe
     const auto with_key = c10::str("_", name, "_(Tensor(a!) tensor, Tensor key, ", optional,
                                    kWindowArguments, ") -> ()");
     pure_in_place_ = define_pure(with_key, &Ops::pure_in_place, &Ops::pure_in_place_autograd);
-    pass_negation(with_key);
     const auto with_seeds =
         c10::str(name, "_(Tensor(a!) tensor, ", optional, kSeedArguments, ") -> Tensor(a!)");
     define_composite(library_, with_seeds, boxed(&Ops::in_place));
     implement(library_, with_seeds, DispatchKey::Functionalize, boxed(&Ops::in_place)());
-    pass_negation(with_seeds);
   }
 }
 

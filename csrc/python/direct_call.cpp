@@ -12,6 +12,7 @@
 #include <torch/csrc/autograd/python_variable.h>
 #include <torch/csrc/jit/frontend/tracer.h>
 #include <torch/csrc/jit/ir/ir.h>
+#include <torch/csrc/utils/device_lazy_init.h>
 
 namespace {
 
@@ -65,8 +66,13 @@ bool push(torch::jit::Stack& stack, Slot slot, PyObject* object, bool tracing) {
     case TypeKind::BoolType: return PyBool_Check(object) && accept(object == Py_True);
     case TypeKind::ScalarTypeType:
       return THPDtype_Check(object) && accept(reinterpret_cast<THPDtype*>(object)->scalar_type);
-    case TypeKind::DeviceObjType:
-      return THPDevice_Check(object) && accept(reinterpret_cast<THPDevice*>(object)->device);
+    case TypeKind::DeviceObjType: {
+      if (!THPDevice_Check(object)) return false;
+      const c10::Device device = reinterpret_cast<THPDevice*>(object)->device;
+      // As torch's factories do. Until then, torch.manual_seed has not reached CUDA's generator.
+      if (device.is_cuda()) torch::utils::device_lazy_init(at::kCUDA);
+      return accept(device);
+    }
     case TypeKind::GeneratorType:
       return THPGenerator_Check(object) && accept(reinterpret_cast<THPGenerator*>(object)->cdata);
     case TypeKind::ListType: {
