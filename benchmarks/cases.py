@@ -174,8 +174,9 @@ def small_wrapped_calls(device: str, interface: str) -> Race:
     theirs = wrapped(partial(torch.rand, 16, device=device), partial(TorchRand, device), [16])
     module = tr.nn.RandomUniform(seed=1).to(device)
     ours = wrapped(lambda: tr.uniform((16,), device=device), lambda: module, [16])
-    chosen = {name: work for name, work in ours.items() if name == interface}
-    return Race(16, chosen, {"torch.rand, likewise": theirs[name] for name in chosen})
+    if interface not in ours:  # compilation was skipped
+        return Race(16, {}, {})
+    return Race(16, {interface: ours[interface]}, {"torch.rand, likewise": theirs[interface]})
 
 
 def small_cases(device: str) -> Iterator[Case]:

@@ -57,7 +57,7 @@ def build(torch: Torch, in_place: bool) -> Path:
         f"{own}/direct_call.o", SOURCES / "python/direct_call.cpp", [*command, *python]
     )
 
-    # An installed package stands beside torch, which a build may have seen only in a temporary folder.
+    # An installed package stands beside torch, which the build may have seen in a temporary folder.
     run_paths = search if in_place else ["$ORIGIN/../torch/lib", *search[1:]]
 
     def link(name: str, parts: list[Step], more: list[str]) -> Step:

@@ -71,7 +71,7 @@ def check_dieharder() -> Iterator[str]:
 
     broken = dieharder(step_as_offset, [0, 15, 100])
     assert "FAILED" in broken
-    yield f"broken (a step only shifts the stream): {broken.count('FAILED')} of {len(broken)} failed"
+    yield f"broken (steps only shift the stream): {broken.count('FAILED')} of {len(broken)} failed"
 
 
 def fit_p_value(x: Tensor, truth: reference.TruncatedNormal) -> float:
@@ -98,7 +98,7 @@ def check_goodness_of_fit() -> Iterator[str]:
         p_values.append(fit_p_value(x, reference.TruncatedNormal(0, 1, -2, 2)))
         spread = stats.kstest(p_values, "uniform").pvalue
         assert min(p_values) * len(p_values) > FALSE_ALARM and spread > FALSE_ALARM, min(p_values)
-        yield f"{dtype}, {len(p_values)} sets: least p {min(p_values):.1e}, p of the p-values {spread:.2f}"
+        yield f"{dtype}, {len(p_values)} sets: least p {min(p_values):.1e}, KS p {spread:.2f}"
 
     x = tr.parameterized_truncated_normal([n], 0, 1.01, 1, math.inf, seed=1)
     broken = fit_p_value(x, reference.TruncatedNormal(0, 1, 1, math.inf))
@@ -126,7 +126,7 @@ def check_tail_counts() -> Iterator[str]:
         yield f"beyond {level}: {(tails > level).sum()}, expected {2e10 * stats.norm.sf(level):.0f}"
     broken = least_p(tails.clip(max=5.42))
     assert broken < FALSE_ALARM
-    yield f"least p {least_p(tails):.2f}; broken (tails end where 24-bit fractions do): p {broken:.0e}"
+    yield f"least p {least_p(tails):.2f}; broken (24-bit fractions): p {broken:.0e}"
 
 
 def shuffled_rows(trials: int, n: int, independent: bool) -> np.ndarray:

@@ -223,6 +223,4 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore")
     count, *seed = map(int, sys.argv[1:])
     accepted = run(count, *seed)
-    print(
-        f"{count} calls to {len(OPS)} ops: {accepted.total()} right results, the rest refused or on meta"
-    )
+    print(f"{count} calls, {len(OPS)} ops: {accepted.total()} gave values, the rest errors or meta")

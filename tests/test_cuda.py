@@ -99,7 +99,8 @@ with pytest.raises(RuntimeError, match="device-side assert"):
 
 
 def test_manual_seed_governs_the_first_use_of_cuda():
-    program = "import torch, torchrand as r; torch.manual_seed(1); print(r.uniform((), device='cuda').item())"
+    program = "import torch, torchrand as r\n"
+    program += "torch.manual_seed(1); print(r.uniform(1, device=0).item())"
     torch.manual_seed(1)
     assert float(run_python("-c", program)) == tr.uniform((), device="cuda").item()
 
