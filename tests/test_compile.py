@@ -8,6 +8,7 @@ import torch
 from helpers import assert_same
 from models import MODELS, SEEDS, Functions, Modules, inputs_of, runs
 from torch._dynamo.testing import CompileCounterWithBackend
+from torch._dynamo.utils import counters
 from torch.utils.checkpoint import checkpoint
 
 import torchrand as tr
@@ -52,7 +53,19 @@ def test_equals_eager_with_one_compilation_for_all_sizes(device, model, seed, tr
 def test_reduce_overhead_draws_anew_on_each_replay(device, model, seed):
     inputs, eager = inputs_of([(4, 5)] * 5, device), model(seed).to(device)
     compiled = torch.compile(copy.deepcopy(eager), fullgraph=True, mode="reduce-overhead")
+    counters.clear()
     assert_same(runs(compiled, inputs), runs(eager, inputs))
+    assert device == "cpu" or not counters["inductor"]["cudagraph_skips"]
+
+
+def test_reduce_overhead_follows_a_changing_float_and_step(device):
+    def function(x, std, step):
+        return x + tr.truncated_normal(x.shape, std=std, device=x.device, step=step)
+
+    compiled = torch.compile(function, fullgraph=True, mode="reduce-overhead")
+    for step in range(1, 8):
+        arguments = torch.zeros(9, device=device), 0.9**step, torch.tensor(step, device=device)
+        assert_same(compiled(*arguments), function(*arguments))
 
 
 @pytest.mark.parametrize("seed", SEEDS)

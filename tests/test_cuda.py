@@ -45,17 +45,20 @@ def test_work_on_the_host_cannot_be_captured(module):
 
 
 def test_kernels_run_on_the_current_stream_without_synchronising():
-    expected = Functions(1)(torch.ones(300, 400))
-    module, stream = Modules(1).cuda(), torch.cuda.Stream()
+    ones, module, stream = torch.ones(300, 400), Modules(1), torch.cuda.Stream()
+    expected = [Functions(1)(ones), module(ones), tr.uniform([300], step=torch.arange(300))]
+    for warm_up in (Functions(1), Modules(1).cuda()):  # loading a kernel can synchronise
+        warm_up(ones.cuda())
+    module, steps = Modules(1).cuda(), torch.arange(300).pin_memory()
+    torch.cuda.synchronize()
     with torch.cuda.stream(stream):
         x = torch.zeros(300, 400, device="cuda")
         torch.cuda._sleep(200_000_000)  # another stream would read x too early
         x += 1
         torch.cuda.set_sync_debug_mode("error")
         try:
-            actual = Functions(1)(x)
-            module(x)
-            tr.uniform(x.shape, device="cuda", step=torch.arange(300))
+            actual = [Functions(1)(x), module(x), tr.uniform([300], device="cuda", step=steps)]
+            steps += 1
         finally:
             torch.cuda.set_sync_debug_mode("default")
     stream.synchronize()
@@ -98,9 +101,10 @@ with pytest.raises(RuntimeError, match="device-side assert"):
     run_python("-c", program)
 
 
-def test_manual_seed_governs_the_first_use_of_cuda():
-    program = "import torch, torchrand as r\n"
-    program += "torch.manual_seed(1); print(r.uniform(1, device=0).item())"
+@pytest.mark.parametrize("size", ["1", "numpy.int64(1)"])
+def test_manual_seed_governs_the_first_use_of_cuda(size):
+    program = "import numpy, torch, torchrand; torch.manual_seed(1)\n"
+    program += f"print(torchrand.uniform([{size}], device='cuda').item())"
     torch.manual_seed(1)
     assert float(run_python("-c", program)) == tr.uniform((), device="cuda").item()
 

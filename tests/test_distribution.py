@@ -164,6 +164,24 @@ def test_shapes_samples_and_mode():
     assert torch.distributions.Independent(distribution, 1).log_prob(x).shape == (2, 2)
 
 
+@pytest.mark.parametrize("bounds", [(1, 2), (1, math.inf), (-math.inf, 2), (-math.inf, math.inf)])
+def test_the_support_holds_its_ends_and_has_a_transform(bounds):
+    distribution = TruncatedNormal(0.0, 1.0, *bounds).expand([2])
+    assert distribution.support.check(torch.tensor([1.0, 2.0])).all()
+    inside = torch.distributions.biject_to(distribution.support)(torch.tensor([-3.0, 3.0]))
+    assert distribution.log_prob(inside).isfinite().all()
+
+
+def test_the_last_quantile_follows_a_distant_bound():
+    parameters = leaves((0, 0.02, -1, 1))
+    assert gradient(TruncatedNormal(*parameters).icdf(torch.tensor(1.0)), parameters) == [
+        0,
+        0,
+        0,
+        1,
+    ]
+
+
 def test_validation():
     for bad, message in [
         ((0, 0, 0, 1), "scale"),

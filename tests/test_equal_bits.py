@@ -163,7 +163,7 @@ def test_indices_have_64_bits(backend, start):
 def large_draws(device):
     """Large enough for threads on a CPU, and for several items a thread on a grid."""
     n = 2_200_013
-    means = torch.linspace(-3, 3, n // 3, device=device)
+    means = torch.linspace(-3, 3, n // 3).to(device)
     yield tr.uniform([n], device=device, seed=1)
     yield tr.uniform_(torch.empty(1103, 2003, device=device).T, seed=1)
     yield tr.truncated_normal((n // 3, 3), means, seed=1)
@@ -176,7 +176,7 @@ def large_draws(device):
 
 def test_large_outputs_on_any_number_of_threads(backend):
     torch.set_num_threads(1)
-    expected = on_scalar(lambda: list(large_draws(backend)))
+    expected = on_scalar(lambda: list(large_draws("cpu")))
     torch.set_num_threads(3)
     assert_same(list(large_draws(backend)), expected)
 

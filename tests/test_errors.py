@@ -109,6 +109,11 @@ def test_a_refused_target_is_untouched(backend):
     assert target._version == 0
 
 
+def test_a_parameter_that_cannot_be_read_yet_is_given_the_benefit_of_the_doubt():
+    std = torch.empty(2, device="meta")
+    assert tr.truncated_normal([2], 1e6, std, torch.float16).shape == (2,)
+
+
 def test_targets_that_only_seem_to_overlap():
     interleaved = torch.zeros(99).as_strided((3, 2), (2, 3))
     assert_same(tr.uniform_(interleaved, seed=1), tr.uniform((3, 2), seed=1))

@@ -38,6 +38,11 @@ def test_meta_empty_and_generator(fill):
     )
 
 
+def test_complex_tensors_get_two_uniform_parts_as_in_torch():
+    x = tr.init.uniform_(torch.empty(3, dtype=torch.complex64), seed=1)
+    assert_same(torch.view_as_real(x), tr.uniform((3, 2), seed=1))
+
+
 def test_equal_uniform_bounds_fill_as_in_torch():
     assert tr.init.uniform_(torch.ones(2), 0.0, 0.0).tolist() == [0, 0]
 

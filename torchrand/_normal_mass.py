@@ -26,7 +26,8 @@ _SHORT_RULE, _LONG_RULE = _gauss_legendre(5), _gauss_legendre(32)
 
 def _quadrature(rule: list[list[float]], slope: Tensor, width: Tensor) -> tuple[Tensor, Tensor]:
     """Points t in [0, width] and their shares of the integral of exp(-slope·t - t²/2)."""
-    nodes, weights = torch.tensor(rule, dtype=torch.float64, device=width.device)
+    table = torch.tensor(rule, dtype=torch.float64, device="cpu")
+    nodes, weights = table.to(width.device, non_blocking=True)
     t = width[..., None] * nodes
     return t, width[..., None] * weights * torch.exp(-t * (slope[..., None] + t / 2))
 
@@ -102,7 +103,7 @@ class Interval(NamedTuple):
     def weighted_points(self) -> tuple[Tensor, Tensor]:
         """Offsets from the peak in standard deviations, and probabilities, for expectations."""
         slope = self.slope.detach()
-        negligible_from = 90 / (slope + torch.hypot(slope, slope.new_tensor(math.sqrt(90))))
+        negligible_from = 90 / (slope + torch.hypot(slope, torch.full_like(slope, math.sqrt(90))))
         widths = where(self.widths < negligible_from, self.widths, negligible_from)
         t, shares = _quadrature(_LONG_RULE, self.slope, widths)
         shares = torch.cat([shares[0], shares[1]], -1)

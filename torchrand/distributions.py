@@ -46,6 +46,7 @@ class TruncatedNormal(Distribution):
         self.loc, self.scale, self.low, self.high = broadcast_all(
             *(value.to(dtype) if isinstance(value, Tensor) else value for value in given)
         )
+        self._bounded = [isinstance(b, Tensor) or math.isfinite(b) for b in (low, high)]
         super().__init__(self.loc.shape, validate_args=validate_args)
         if self._validate_args and not torch.compiler.is_compiling():
             if not torch._is_all_true(self.loc.isfinite() & self.scale.isfinite()):
@@ -57,13 +58,22 @@ class TruncatedNormal(Distribution):
         new = self._get_checked_instance(TruncatedNormal, _instance)
         batch_shape = torch.Size(batch_shape)
         new.loc, new.scale, new.low, new.high = (p.expand(batch_shape) for p in self._parameters)
+        new._bounded = self._bounded
         super(TruncatedNormal, new).__init__(batch_shape, validate_args=False)
         new._validate_args = self._validate_args
         return new
 
     @constraints.dependent_property(is_discrete=False, event_dim=0)
     def support(self) -> constraints.Constraint:
-        return constraints.interval(self.low, self.high)
+        """Leaves out a bound given as an infinite number, which `transform_to` could not use."""
+        has_low, has_high = self._bounded
+        if has_low and has_high:
+            return constraints.interval(self.low, self.high)
+        if has_low:
+            return constraints.greater_than_eq(self.low)
+        if has_high:  # torch has no less_than_eq, and a sample can round to the bound
+            return constraints.less_than(self.high + _gap_above(self.high.detach()))
+        return constraints.real
 
     @property
     def _parameters(self) -> tuple[Tensor, Tensor, Tensor, Tensor]:
@@ -132,7 +142,8 @@ class TruncatedNormal(Distribution):
         arguments = [part for tensor in (*parameters, p) for part in (None, tensor.detach())]
         key = torch.zeros(3, dtype=torch.int64, device=p.device)  # this sampler reads no words
         x = torch.ops.torchrand._truncated_normal_icdf(key, p.shape, torch.float64, *arguments)
-        return self._with_gradient(x, p).to(torch.promote_types(value.dtype, self.loc.dtype))
+        x = where(p == 0, self.low, where(p == 1, self.high, self._with_gradient(x, p)))
+        return x.to(torch.promote_types(value.dtype, self.loc.dtype))
 
     def sample(self, sample_shape: Any = (), **seeds: Any) -> Tensor:
         """Takes `seed`, `seed2`, `step`, `options` and `generator` as the ops do."""
@@ -165,6 +176,10 @@ class TruncatedNormal(Distribution):
         step = (residual - residual.detach()) / density
         step = step + (point - interval.loc) / interval.scale * step.square() / 2
         return x + where(infinite, 0.0, interval.scale * step)
+
+
+def _gap_above(x: Tensor) -> Tensor:
+    return x.nextafter(torch.full_like(x, math.inf)) - x
 
 
 def _is_differentiated(tensor: Tensor) -> bool:

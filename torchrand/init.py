@@ -61,10 +61,11 @@ def uniform_(
     if not -math.inf < a <= b < math.inf:
         raise ValueError(f"torchrand.init.uniform_: needs finite a <= b, got a={a}, b={b}")
     with torch.no_grad():
+        real = torch.view_as_real(tensor) if tensor.is_complex() else tensor
         if a == b:
-            tensor.fill_(a)
+            real.fill_(a)
         else:
-            ops.uniform_(tensor, a, b, seed, seed2, step, options, generator)
+            ops.uniform_(real, a, b, seed, seed2, step, options, generator)
     return tensor
 
 
@@ -86,6 +87,8 @@ def variance_scaling_(
     op = "torchrand.init.variance_scaling_"
     if tensor.dim() < 2:
         raise ValueError(f"{op}: tensor needs 2 or more dimensions, got {tuple(tensor.shape)}")
+    if not tensor.is_floating_point():
+        raise TypeError(f"{op}: tensor must be floating, got dtype={tensor.dtype}")
     if not 0 < scale < math.inf:
         raise ValueError(f"{op}: scale={scale} must be positive and finite")
     fan_out, fan_in = (size * math.prod(tensor.shape[2:]) for size in tensor.shape[:2])

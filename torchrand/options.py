@@ -16,9 +16,10 @@ def _already_signed(name: str, value: int) -> int:
 def signed(name: str, value: Any) -> int:
     """The int64 with the bits of a signed or unsigned 64-bit value."""
     if type(value) is not int and not isinstance(value, torch.SymInt):
-        if not hasattr(value, "__index__"):
-            raise TypeError(f"torchrand: {name} must be an integer, got {value!r}")
-        value = operator.index(value)
+        try:
+            value = operator.index(value)
+        except TypeError:
+            raise TypeError(f"torchrand: {name} must be an integer, got {value!r}") from None
     if -(2**63) <= value < 2**63:
         return value
     if not 0 <= value < 2**64:

@@ -85,7 +85,11 @@ TORCHRAND_INLINE SineCosine<V> sincos(V angle) {
   const Real shift = kRoundingShift<Real>;
   const V shifted = fma(angle, Real(0.63661977236758134308), shift);
   const V quarters = shifted - shift;
-  const V r = fma(quarters, -kQuarterTurnRest, fma(quarters, -kQuarterTurn, angle));
+  // The third term matters only at the multiples of pi / 2 themselves, where r is all rounding
+  // error.
+  constexpr Real kQuarterTurnLast = by_width<Real>(-0x1.ee59dap-50, -0x1.f1976b7ed8fbcp-110);
+  const V r = fma(quarters, -kQuarterTurnLast,
+                  fma(quarters, -kQuarterTurnRest, fma(quarters, -kQuarterTurn, angle)));
   const V square = r * r;
   const V sine = fma(r * square, fit::Sine<Real>::polynomial()(square), r);
   const V cosine = fma(square, fit::Cosine<Real>::polynomial()(square), Real(1));

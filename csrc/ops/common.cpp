@@ -62,7 +62,11 @@ Tensor allocate(SymIntArrayRef shape, ScalarType dtype, Device device) {
 
 Tensor bring_to(Device device, const Tensor& tensor) {
   if (tensor.device() == device) return tensor;
-  return tensor.to(tensor.options().device(device), /*non_blocking=*/!device.is_cpu());
+  // From pageable memory the copy is staged at once, so the caller may go on to change the tensor.
+  // A compiler could pin its source, and so has to wait.
+  const bool staged = device.is_cuda() && is_ordinary(tensor);
+  const Tensor source = staged && tensor.is_pinned() ? tensor.clone() : tensor;
+  return source.to(tensor.options().device(device), /*non_blocking=*/staged);
 }
 
 Launcher::Launcher(Device device) : target(cpu_target()) {

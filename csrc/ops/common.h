@@ -31,7 +31,7 @@ void check_shape(const char* op, const char* argument, SymIntArrayRef shape, int
 
 Tensor allocate(SymIntArrayRef shape, ScalarType dtype, Device device);
 
-// Copies a CPU tensor to the device, without waiting. Others must be there already.
+// The tensor on that device. In eager mode, a copy to a GPU does not wait for it.
 Tensor bring_to(Device device, const Tensor& tensor);
 
 // Makes the device current for as long as it lives, and says what runs there.

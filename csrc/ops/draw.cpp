@@ -50,6 +50,14 @@ bool is_one_host_value(const Tensor& parameter) {
   return parameter.is_cpu() && parameter.numel() == 1;
 }
 
+// Undoes expand(), which a copy would otherwise carry out.
+Tensor without_repeats(Tensor parameter) {
+  for (int64_t dim = 0; dim < parameter.dim(); ++dim) {
+    if (parameter.stride(dim) == 0) parameter = parameter.narrow(dim, 0, 1);
+  }
+  return parameter;
+}
+
 bool varies_along(const Arguments& arguments, size_t dim) {
   return std::ranges::any_of(
       arguments, [&](const Argument& argument) { return stride_along(argument.tensor, dim) != 0; });
@@ -64,6 +72,7 @@ c10::Scalar harmless_value(Role role, Dtype dtype) {
       return static_cast<int64_t>(
           std::min<uint64_t>(std::numeric_limits<Out>::max(), INT64_MAX - 1) + 1);
     } else {
+      if (role == Role::Scale) return double{scalar::kLargest<scalar::Working<Out>>};
       const double largest = scalar::kLargest<Out>;
       return role == Role::LowerBound ? -largest : largest;
     }
@@ -293,8 +302,9 @@ void Draw::fill(const Tensor& output, const KeyArray& keys) const {
 
   Arguments on_device = arguments_;
   for (Argument& argument : on_device) {
-    if (argument.tensor.defined() && !is_one_host_value(argument.tensor)) {
-      argument.tensor = bring_to(device_, argument.tensor);
+    if (argument.tensor.defined() && argument.tensor.device() != device_ &&
+        !is_one_host_value(argument.tensor)) {
+      argument.tensor = bring_to(device_, without_repeats(argument.tensor));
     }
   }
 

@@ -175,9 +175,13 @@ void Randomness::check(Device device, const std::optional<SymInt>& batch) const 
     check_generator(op, generator, device);
   }
   if (position.defined() && is_seeded()) check_position(op, position);
-  for (const Tensor* counter : {&steps, &position}) {
-    TORCHRAND_REQUIRE(op, !counter->defined() || !counter->is_meta() || device.is_meta(),
+  if (const Tensor& counter = position.defined() ? position : steps; counter.defined()) {
+    TORCHRAND_REQUIRE(op, !counter.is_meta() || device.is_meta(),
                       "step is on device=meta but the output is on ", device);
+    TORCHRAND_REQUIRE(
+        op, !(counter.is_cpu() && is_seeded() && is_unobserved() && is_capturing(device)),
+        "step is on device=cpu, so every replay of this CUDA graph would repeat one draw; "
+        "move the step tensor or the module to the GPU");
   }
   if (!steps.defined()) return;
   TORCHRAND_REQUIRE(op, !step, "step and step_tensor cannot both be given");
@@ -216,8 +220,6 @@ KeyArray Randomness::direct_keys(Device device) const {
            nullptr,
            verbatim};
     if (position.defined() && position.is_cpu()) {
-      TORCHRAND_REQUIRE(op, !is_capturing(device), "the module is on the CPU, so every replay of ",
-                        "this CUDA graph would repeat one draw: move it with .to(device)");
       take_step(position, advance.expect_int(), &taken);
       job.more_step = &taken;
     } else if (position.defined()) {

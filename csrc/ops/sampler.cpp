@@ -169,9 +169,8 @@ class Ops {
     for (size_t k = 0; k < arguments.size(); ++k) {
       const auto& [number, tensor] = arguments[k];
       if (tensor.defined()) {
-        stack.insert(
-            stack.end(),
-            {IValue(), tensor.is_cpu() && tensor.dim() == 0 ? tensor : bring_to(device, tensor)});
+        // Even a 0-d one, whose value a CUDA graph would otherwise keep from its capture.
+        stack.insert(stack.end(), {IValue(), bring_to(device, tensor)});
       } else {
         // AOTInductor cannot read an infinite Scalar back, so such a bound is left to its default.
         const bool unbounded = !number->isSymbolic() && std::isinf(number->toDouble());

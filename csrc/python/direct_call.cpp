@@ -3,6 +3,7 @@
 //
 // It also records the op for torch.jit.trace, whose own fallback cannot follow a traced size.
 #include <ATen/PythonTorchFunctionTLS.h>
+#include <ATen/TracerMode.h>
 #include <ATen/core/dispatch/Dispatcher.h>
 #include <c10/util/ScopeExit.h>
 #include <torch/csrc/Device.h>
@@ -13,6 +14,8 @@
 #include <torch/csrc/jit/frontend/tracer.h>
 #include <torch/csrc/jit/ir/ir.h>
 #include <torch/csrc/utils/device_lazy_init.h>
+
+#include <span>
 
 namespace {
 
@@ -66,13 +69,8 @@ bool push(torch::jit::Stack& stack, Slot slot, PyObject* object, bool tracing) {
     case TypeKind::BoolType: return PyBool_Check(object) && accept(object == Py_True);
     case TypeKind::ScalarTypeType:
       return THPDtype_Check(object) && accept(reinterpret_cast<THPDtype*>(object)->scalar_type);
-    case TypeKind::DeviceObjType: {
-      if (!THPDevice_Check(object)) return false;
-      const c10::Device device = reinterpret_cast<THPDevice*>(object)->device;
-      // As torch's factories do. Until then, torch.manual_seed has not reached CUDA's generator.
-      if (device.is_cuda()) torch::utils::device_lazy_init(at::kCUDA);
-      return accept(device);
-    }
+    case TypeKind::DeviceObjType:
+      return THPDevice_Check(object) && accept(reinterpret_cast<THPDevice*>(object)->device);
     case TypeKind::GeneratorType:
       return THPGenerator_Check(object) && accept(reinterpret_cast<THPGenerator*>(object)->cdata);
     case TypeKind::ListType: {
@@ -118,8 +116,18 @@ void call_and_record(const Callee& callee, torch::jit::Stack& stack, PyObject* c
   if (!stack.empty()) tracer::addOutput(node, stack.back().toTensor());
 }
 
+// As torch's factories do. Until then, torch.manual_seed has not reached CUDA's generator.
+void initialise_cuda_if_named(PyObject* const* objects, Py_ssize_t count) {
+  for (PyObject* object : std::span(objects, count)) {
+    if (THPDevice_Check(object) && reinterpret_cast<THPDevice*>(object)->device.is_cuda()) {
+      torch::utils::device_lazy_init(at::kCUDA);
+    }
+  }
+}
+
 PyObject* call(PyObject* capsule, PyObject* const* objects, Py_ssize_t given, PyObject* keywords) {
   HANDLE_TH_ERRORS
+  initialise_cuda_if_named(objects, given + (keywords ? PyTuple_GET_SIZE(keywords) : 0));
   const auto& callee = *static_cast<const Callee*>(PyCapsule_GetPointer(capsule, nullptr));
   const auto& arguments = callee.op.schema().arguments();
   const auto count = static_cast<size_t>(given);

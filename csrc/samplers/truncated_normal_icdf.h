@@ -26,9 +26,8 @@ struct Sampler : parameterized_truncated_normal::Sampler<Out> {
   static TORCHRAND_INLINE auto plan(const Set& set) {
     constexpr double kSmallest = 1e-290;  // keeps the tail probability a normal number
     const auto below = set[4], above = 1.0 - below;
-    const auto inside = Base::plan(set)(max(below, kSmallest), max(above, kSmallest));
     return Plan<std::decay_t<decltype(below)>>{
-        select(below == 0.0, set[2], select(above == 0.0, set[3], inside))};
+        Base::plan(set)(max(below, kSmallest), max(above, kSmallest))};
   }
 
   template <class V, class Draw>
