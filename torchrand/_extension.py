@@ -35,19 +35,26 @@ def _read_build_record() -> dict[str, Any]:
     return record
 
 
+def _install_direct_calls() -> None:
+    """Puts our faster argument parser in front of torch's, on our own ops.
+
+    An op's hash may follow `_op`, so this has to precede every other use of them.
+    """
+    make_caller = importlib.import_module("torchrand._direct_call").make_caller
+    for name in torch._C._dispatch_get_all_op_names():
+        if not name.startswith("torchrand::"):
+            continue
+        packet = getattr(native, name.removeprefix("torchrand::"))
+        if all(str(result.type) == "Tensor" for result in packet.default._schema.returns):
+            for entry in (packet.default, packet):
+                entry._op = make_caller(name, entry._op)
+            torch.jit._builtins._register_builtin(packet._op, name)
+
+
 BUILD = _read_build_record()
 torch.ops.load_library(library_path())
-_direct_call = importlib.import_module("torchrand._direct_call")
+native: Any = torch.ops.torchrand
+_install_direct_calls()
 
 # Compilers would otherwise drop an unused draw, and later draws would differ from eager's.
-torch.fx.node.has_side_effect(torch.ops.torchrand._draw_key.default)
-
-
-def load_op(name: str) -> Any:
-    """`torch.ops.torchrand.<name>`, with our faster argument parser in front of torch's."""
-    packet = getattr(torch.ops.torchrand, name)
-    qualified_name = f"torchrand::{name}"
-    for entry in (packet.default, packet):
-        entry._op = _direct_call.make_caller(qualified_name, entry._op)
-    torch.jit._builtins._register_builtin(packet._op, qualified_name)
-    return packet
+torch.fx.node.has_side_effect(native._draw_key.default)

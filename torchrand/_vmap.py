@@ -12,9 +12,8 @@ from torch import Tensor
 from torch._C import DispatchKey, DispatchKeySet
 from torch._functorch.pyfunctorch import retrieve_current_functorch_interpreter
 
-from torchrand import _extension  # noqa: F401
+from torchrand._extension import native
 
-_ops = torch.ops.torchrand
 _library = torch.library.Library("torchrand", "FRAGMENT")
 
 
@@ -42,12 +41,12 @@ def _shuffle_rule(info: Any, dims: Any, value: Tensor, key: Tensor, dim: int, ea
     value = value.expand(info.batch_size, *value.shape[1:])
     if value.dim() == 1:
         return value.clone(), 0
-    return _ops._shuffle(value, _batch_first(key, dims[1]), dim % (value.dim() - 1) + 1, each), 0
+    return native._shuffle(value, _batch_first(key, dims[1]), dim % (value.dim() - 1) + 1, each), 0
 
 
 def _make_key_rule(info: Any, dims: Any, like: Tensor, *rest: Any) -> Any:
     seed, seed2, step, steps, *verbatim = rest
-    return _ops._make_key(like, seed, seed2, step, _batch_first(steps, dims[4]), *verbatim), 0
+    return native._make_key(like, seed, seed2, step, _batch_first(steps, dims[4]), *verbatim), 0
 
 
 def _next_step_rule(info: Any, dims: Any, position: Tensor, amount: int) -> Any:
@@ -76,18 +75,18 @@ def _as_random_op(draw: Callable[[int], Tensor], for_row: Callable[..., Tensor])
 def _draw_key_in_vmap(like: Tensor, generator: torch.Generator | None = None) -> Tensor:
     def for_row(key: Tensor, row: Tensor, vmap: Any) -> Tensor:
         # Hashing keeps (row 1, row 0) of nested maps apart from (row 0, row 1).
-        return key ^ _ops._make_key(like, vmap.level(), 0, 0, row)
+        return key ^ native._make_key(like, vmap.level(), 0, 0, row)
 
-    return _as_random_op(lambda _: _ops._draw_key(like, generator), for_row)
+    return _as_random_op(lambda _: native._draw_key(like, generator), for_row)
 
 
 def _next_step_in_vmap(position: Tensor, amount: int) -> Tensor:
     """With "different", row i is the run that call i of a loop would have made."""
     if torch._C._functorch.is_batchedtensor(position):
         with torch._C._ExcludeDispatchKeyGuard(DispatchKeySet(DispatchKey.FuncTorchVmapMode)):
-            return _ops._next_step(position, amount)
+            return native._next_step(position, amount)
     return _as_random_op(
-        lambda count: _ops._next_step(position, amount * count),
+        lambda count: native._next_step(position, amount * count),
         lambda first, row, _: first + row * amount,
     )
 
@@ -96,10 +95,10 @@ def _register(name: str, rule: Callable[..., Any]) -> None:
     torch.library.register_vmap(f"torchrand::_{name}", rule, lib=_library)
 
 
-for _name in _ops._samplers():
-    _register(_name, functools.partial(_sampler_rule, getattr(_ops, f"_{_name}")))
+for _name in native._samplers():
+    _register(_name, functools.partial(_sampler_rule, getattr(native, f"_{_name}")))
 for _name in ("permutation", "tensorflow_order"):
-    _register(_name, functools.partial(_keyed_rule, getattr(_ops, f"_{_name}")))
+    _register(_name, functools.partial(_keyed_rule, getattr(native, f"_{_name}")))
 _register("shuffle", _shuffle_rule)
 _register("make_key", _make_key_rule)
 _register("next_step", _next_step_rule)

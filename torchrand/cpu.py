@@ -2,14 +2,12 @@
 
 import os
 
-import torch
-
-from torchrand import _extension  # noqa: F401
+from torchrand._extension import native
 
 
 def cpu_target() -> str:
     """The target in use: the last of `cpu_targets()` unless another was set."""
-    return torch.ops.torchrand._cpu_target()
+    return native._cpu_target()
 
 
 def cpu_targets() -> list[str]:
@@ -17,12 +15,12 @@ def cpu_targets() -> list[str]:
 
     "host_grid" runs the CUDA kernels' bodies over an emulated grid, for testing.
     """
-    return torch.ops.torchrand._usable_cpu_targets()
+    return native._usable_cpu_targets()
 
 
 def set_cpu_target(name: str) -> None:
     """Uses that target in this process. TORCHRAND_CPU_TARGET does the same at import."""
-    torch.ops.torchrand._force_cpu_target(name)
+    native._force_cpu_target(name)
 
 
 if forced := os.environ.get("TORCHRAND_CPU_TARGET"):

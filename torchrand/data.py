@@ -8,12 +8,11 @@ import torch
 import torch.distributed as dist
 
 from torchrand._arguments import seeds
-from torchrand._extension import load_op
+from torchrand._extension import native
 from torchrand.options import Options, signed
 
 __all__ = ["RandomSampler"]
 
-_permutation = load_op("_permutation")
 _CHUNK = 4096
 
 
@@ -81,13 +80,13 @@ class RandomSampler(torch.utils.data.Sampler[int]):
         self._resuming = False
         n, length = len(self.data_source), len(self)
         like = torch.empty(0, device="cpu")
-        key = torch.ops.torchrand._make_key(like, self.seed, self.seed2, epoch)
+        key = native._make_key(like, self.seed, self.seed2, epoch)
         while progress.chunk_end < length:
             # Padding starts over at the front of the order.
             start = (self.rank + progress.chunk_end * self.num_replicas) % n
             before_end = len(range(start, n, self.num_replicas))
             count = min(_CHUNK, length - progress.chunk_end, before_end)
-            indices = _permutation(key, n, start, count, self.num_replicas, torch.int64)
+            indices = native._permutation(key, n, start, count, self.num_replicas, torch.int64)
             progress.chunk = iter(indices.tolist())
             progress.chunk_end += count
             yield progress.chunk

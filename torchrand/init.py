@@ -11,13 +11,13 @@ from torch import Tensor
 
 from torchrand import ops
 from torchrand._arguments import Parameter, Step, parameter, seeds
-from torchrand._extension import load_op
+from torchrand._extension import native
 from torchrand._sharding import fill_shard, is_sharded
 from torchrand.options import Options
 
 __all__ = ["trunc_normal_", "uniform_", "variance_scaling_"]
 
-_trunc_normal_ = load_op("trunc_normal_")
+_trunc_normal_ = native.trunc_normal_
 
 # Of a standard normal within ±2: the root of 1 - 4·density(2) / P(|Z| < 2).
 _TWO_SIGMA_STD = math.sqrt(1 - 4 * math.exp(-2) / math.sqrt(2 * math.pi) / math.erf(math.sqrt(2)))

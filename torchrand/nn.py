@@ -10,16 +10,16 @@ import torch
 from torch import Tensor
 
 from torchrand._arguments import OptionalParameter, Parameter, Shape, parameter, sizes
-from torchrand._extension import load_op
+from torchrand._extension import native
 from torchrand._instance import OpInstance
 from torchrand.options import Options
 
 __all__ = ["ParameterizedTruncatedNormal", "RandomShuffle", "RandomUniform", "TruncatedNormal"]
 
-_uniform = load_op("uniform_run")
-_truncated_normal = load_op("truncated_normal_run")
-_parameterized_truncated_normal = load_op("parameterized_truncated_normal_run")
-_shuffle = load_op("shuffle_run")
+_uniform = native.uniform_run
+_truncated_normal = native.truncated_normal_run
+_parameterized_truncated_normal = native.parameterized_truncated_normal_run
+_shuffle = native.shuffle_run
 
 
 class RandomUniform(OpInstance):

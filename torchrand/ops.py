@@ -16,21 +16,17 @@ from torchrand._arguments import (
     seeds,
     sizes,
 )
-from torchrand._extension import load_op
+from torchrand._extension import native
 from torchrand._sharding import fill_shard, is_sharded
 from torchrand.options import Options
 
-_uniform = load_op("uniform")
-_uniform_ = load_op("uniform_")
-_truncated_normal = load_op("truncated_normal")
-_truncated_normal_ = load_op("truncated_normal_")
-_parameterized_truncated_normal = load_op("parameterized_truncated_normal")
-_shuffle = load_op("shuffle")
-_permutation = load_op("permutation")
-
-# Compiled graphs call these.
-for _name in ("draw_key", "make_key", "next_step", "uniform", "truncated_normal", "shuffle"):
-    load_op(f"_{_name}")
+_uniform = native.uniform
+_uniform_ = native.uniform_
+_truncated_normal = native.truncated_normal
+_truncated_normal_ = native.truncated_normal_
+_parameterized_truncated_normal = native.parameterized_truncated_normal
+_shuffle = native.shuffle
+_permutation = native.permutation
 
 
 def uniform(

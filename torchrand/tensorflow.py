@@ -9,15 +9,15 @@ import torch
 from torch import Tensor
 
 from torchrand._arguments import Device, Shape, devices, parameter, sizes
-from torchrand._extension import load_op
+from torchrand._extension import native
 from torchrand._instance import OpInstance
 
 __all__ = ["RandomShuffle", "RandomUniform", "RandomUniformInt", "TruncatedNormal", "op_seeds"]
 
-_uniform = load_op("tensorflow_uniform_run")
-_uniform_int = load_op("tensorflow_uniform_int_run")
-_truncated_normal = load_op("tensorflow_truncated_normal_run")
-_shuffle = load_op("tensorflow_shuffle_run")
+_uniform = native.tensorflow_uniform_run
+_uniform_int = native.tensorflow_uniform_int_run
+_truncated_normal = native.tensorflow_truncated_normal_run
+_shuffle = native.tensorflow_shuffle_run
 
 
 def op_seeds(global_seed: Optional[int], op_seed: int) -> tuple[int, int]:

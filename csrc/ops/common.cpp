@@ -24,7 +24,10 @@ void prefer_huge_pages(const Tensor& tensor) {
 
 }  // namespace
 
-std::string dtype_name(ScalarType dtype) { return std::string(c10::getDtypeNames(dtype).first); }
+std::string dtype_name(ScalarType dtype) {
+  const bool known = dtype >= ScalarType{} && dtype < ScalarType::Undefined;
+  return known ? std::string(c10::getDtypeNames(dtype).first) : "unknown";
+}
 
 void check_device(const char* op, const char* argument, Device device) {
   TORCHRAND_REQUIRE(op, device.is_cpu() || device.is_cuda() || device.is_meta(), argument,

@@ -79,7 +79,8 @@ void implement_everywhere(torch::Library& library, const std::string& schema,
                           const std::function<torch::CppFunction()>& kernel,
                           torch::CppFunction&& autograd = torch::CppFunction::makeFallthrough());
 
-// Likewise, and defines it as an op that compilers may merge and move.
+// Likewise, and defines it as an op that compilers may merge and move. Such ops take a dtype as
+// `int`: in torch 2.11, AOTInductor silently passes the wrong ScalarType to custom ops.
 void define_pure_op(torch::Library& library, const std::string& schema,
                     const std::function<torch::CppFunction()>& kernel,
                     torch::CppFunction&& autograd = torch::CppFunction::makeFallthrough());

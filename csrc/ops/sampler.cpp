@@ -304,8 +304,8 @@ Ops::Ops(SamplerSpec spec) : spec_(std::move(spec)), in_place_name_(c10::str(spe
         c10::str("Scalar? ", parameter.name, "=None, Tensor? ", parameter.name, "_tensor=None, ");
   }
 
-  pure_ = define_pure(c10::str("_", name, "(Tensor key, SymInt[] shape, ScalarType dtype, ",
-                               optional, kWindowArguments, ") -> Tensor"),
+  pure_ = define_pure(c10::str("_", name, "(Tensor key, SymInt[] shape, int dtype, ", optional,
+                               kWindowArguments, ") -> Tensor"),
                       &Ops::pure, &Ops::pure_autograd);
   if (spec_.forms & kFactory) {
     define_composite(library_,

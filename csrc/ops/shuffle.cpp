@@ -178,7 +178,8 @@ void check_entries(const SymInt& n, const SymInt& start, const std::optional<Sym
 
 // Entries start, start + stride, ... of each key's permutation.
 Tensor pure_permutation(const Tensor& key, SymInt n, SymInt start, SymInt count, SymInt stride,
-                        ScalarType dtype) {
+                        int64_t dtype_number) {
+  const auto dtype = static_cast<ScalarType>(dtype_number);
   check_key("permutation", key);
   check_entries(n, start, count, stride, dtype);
   Tensor output = allocate(shape_per_key(key, count), dtype, key.device());
@@ -203,7 +204,7 @@ Tensor permutation(SymInt n, SymInt start, std::optional<SymInt> count, SymInt s
                     " needs seed, seed2 or step: each unseeded call has an order of its own");
   const SymInt size = count.value_or(n - start);
   if (!randomness.is_plain() || device.is_meta()) {
-    return pure.call(randomness.key_tensor(device), n, start, size, 1, type);
+    return pure.call(randomness.key_tensor(device), n, start, size, 1, static_cast<int64_t>(type));
   }
   Tensor output = allocate(size, type, device);
   write_orders(output, randomness.direct_keys(device), n.expect_int(), start.expect_int(), 1);
@@ -294,7 +295,7 @@ TORCH_LIBRARY_FRAGMENT(torchrand, library) {
 
   define_pure_op(library,
                  "_permutation(Tensor key, SymInt n, SymInt start, SymInt count, SymInt stride, "
-                 "ScalarType dtype) -> Tensor",
+                 "int dtype) -> Tensor",
                  TORCHRAND_KERNEL(pure_permutation));
   define_composite(library,
                    c10::str("permutation(SymInt n, SymInt start=0, SymInt? count=None, ",

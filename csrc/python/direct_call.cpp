@@ -62,13 +62,12 @@ bool push(torch::jit::Stack& stack, Slot slot, PyObject* object, bool tracing) {
       return THPVariable_CheckExact(object) && accept(THPVariable_Unpack(object));
     case TypeKind::NumberType:
       if (PyFloat_Check(object)) return accept(PyFloat_AS_DOUBLE(object));
-      if (tracing && !PyIndex_Check(object)) return accept(py::cast<double>(object));
-      [[fallthrough]];
+      return to_integer(object, tracing, integer) && accept(integer);
     case TypeKind::IntType:
     case TypeKind::SymIntType: return to_integer(object, tracing, integer) && accept(integer);
-    case TypeKind::BoolType: return PyBool_Check(object) && accept(object == Py_True);
     case TypeKind::ScalarTypeType:
       return THPDtype_Check(object) && accept(reinterpret_cast<THPDtype*>(object)->scalar_type);
+    case TypeKind::BoolType: return PyBool_Check(object) && accept(object == Py_True);
     case TypeKind::DeviceObjType:
       return THPDevice_Check(object) && accept(reinterpret_cast<THPDevice*>(object)->device);
     case TypeKind::GeneratorType:
