@@ -6,7 +6,7 @@ from pathlib import Path
 from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 
-from building import library
+from building import kernels, library
 from building.toolchain import SUPPORTED_TORCH, find_torch
 
 TORCH = find_torch()
@@ -16,7 +16,7 @@ class BuildNative(build_ext):
     def run(self) -> None:
         if TORCH is None:
             raise SystemExit(f"Install '{SUPPORTED_TORCH}' first, or build with pip's isolation.")
-        built = library.build(TORCH, self.inplace)
+        built = library.build(TORCH, kernels.native_simd_targets(), self.inplace)
         package = Path("torchrand") if self.inplace else Path(self.build_lib, "torchrand")
         package.mkdir(parents=True, exist_ok=True)
         for name in library.PRODUCTS:

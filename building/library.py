@@ -26,10 +26,9 @@ def cuda_steps(cuda: Cuda) -> list[Step]:
     return list(kernels.target_steps("cuda", "cuda", command))
 
 
-def build(torch: Torch, in_place: bool) -> Path:
+def build(torch: Torch, simd_targets: dict[str, list[str]], in_place: bool) -> Path:
     """Returns the folder that holds the PRODUCTS."""
-    compiler, simd_targets = kernels.host_compiler(), kernels.native_simd_targets()
-    cuda = find_cuda(torch)
+    compiler, cuda = kernels.host_compiler(), find_cuda(torch)
     steps = kernels.host_steps(compiler, simd_targets)
     targets = ["host_grid", "scalar", *simd_targets]
     op_sources = sorted((SOURCES / "ops").glob("*.cpp"))

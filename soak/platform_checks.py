@@ -7,12 +7,13 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+from unittest import mock
 
 import reference
 import torch
 
 import torchrand as tr
-from building import kernels
+from building import kernels, library, toolchain
 
 ROOT = kernels.ROOT
 
@@ -101,13 +102,17 @@ def check_sanitizers() -> Iterator[str]:
         subprocess.check_output(["g++", f"-print-file-name={name}"], text=True).strip()
         for name in ("libasan.so", "libstdc++.so")
     ]
+    # Instrumented packs take very long to optimise, and some cannot run here anyway.
+    simd = {
+        name: [*more, "-O1", *([] if name in tr.cpu_targets() else ["-fno-sanitize=all"])]
+        for name, more in kernels.native_simd_targets().items()
+    }
+    with mock.patch.dict(os.environ, building):
+        built = library.build(toolchain.find_torch(), simd, in_place=True)
     with tempfile.TemporaryDirectory() as folder:
-        command = [sys.executable, "setup.py", "--quiet", "build_ext", "--build-lib", folder]
-        subprocess.run(command, cwd=ROOT, env=os.environ | building, check=True)
-        built = shutil.ignore_patterns("*.so", "_build.json")
-        shutil.copytree(
-            ROOT / "torchrand", Path(folder, "torchrand"), ignore=built, dirs_exist_ok=True
-        )
+        package = shutil.copytree(ROOT / "torchrand", Path(folder, "torchrand"))
+        for name in library.PRODUCTS:
+            shutil.copy(built / name, package)
         # Python itself leaks, and tests ask for impossible amounts of memory.
         options = "detect_leaks=0:allocator_may_return_null=1"
         running = {"PYTHONPATH": folder, "LD_PRELOAD": " ".join(runtimes), "ASAN_OPTIONS": options}

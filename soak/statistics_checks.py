@@ -190,12 +190,15 @@ def check_permutations() -> Iterator[str]:
     cyclic = np.empty_like(good)
     cyclic[rows, good] = np.roll(good, 1, 1)
     rotations = (good[:, :1] + np.arange(257)) % 257
-    ties = tr.uniform((200_000, 4), 0, 16, torch.int32, seed=1).argsort(stable=True).numpy()
+
+    def by_tying_keys(n: int) -> np.ndarray:
+        return tr.uniform((200_000, n), 0, 16, torch.int32, seed=1).argsort(stable=True).numpy()
+
     broken = {
         "parity (only single cycles)": tests.parity(cyclic),
-        "position (only single cycles)": tests.position(cyclic),
+        "position (sorting by keys that tie)": tests.position(by_tying_keys(57)),
         "pairs (only rotations)": tests.pairs(rotations),
-        "whole (sorting by keys that tie)": tests.whole(ties),
+        "whole (sorting by keys that tie)": tests.whole(by_tying_keys(4)),
     }
     for name, p in broken.items():
         assert p < FALSE_ALARM, name
