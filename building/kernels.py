@@ -74,7 +74,9 @@ def simd_header(target: str) -> str:
 def host_steps(compiler: list[str], simd_targets: dict[str, list[str]]) -> list[Step]:
     """Portable code comes first, so that the linker keeps its copy of any shared function."""
     fast = host_command(compiler, "-O3", "-Wdouble-promotion")
-    if "clang" not in subprocess.check_output([*compiler, "--version"], text=True):
+    if "clang" in subprocess.check_output([*compiler, "--version"], text=True):
+        fast.append("-Wno-pass-failed")  # a request to unroll is only a hint
+    else:
         # These passes undo the interleaving of a pack's registers, which costs up to a third.
         fast += ["-fno-tree-ter", "-fno-tree-reassoc"]
     steps = [

@@ -51,18 +51,30 @@ inline constexpr int kFractionBits<BFloat16> = 7;
 template <class Visit>
 TORCHRAND_INLINE auto with_type(Dtype dtype, Visit visit) {
   switch (dtype) {
-    case Dtype::Float16: return visit(Half{});
-    case Dtype::BFloat16: return visit(BFloat16{});
-    case Dtype::Float32: return visit(float{});
-    case Dtype::Float64: return visit(double{});
-    case Dtype::Int8: return visit(int8_t{});
-    case Dtype::Int16: return visit(int16_t{});
-    case Dtype::Int32: return visit(int32_t{});
-    case Dtype::Int64: return visit(int64_t{});
-    case Dtype::UInt8: return visit(uint8_t{});
-    case Dtype::UInt16: return visit(uint16_t{});
-    case Dtype::UInt32: return visit(uint32_t{});
-    default: return visit(uint64_t{});
+    case Dtype::Float16:
+      return visit(Half{});
+    case Dtype::BFloat16:
+      return visit(BFloat16{});
+    case Dtype::Float32:
+      return visit(float{});
+    case Dtype::Float64:
+      return visit(double{});
+    case Dtype::Int8:
+      return visit(int8_t{});
+    case Dtype::Int16:
+      return visit(int16_t{});
+    case Dtype::Int32:
+      return visit(int32_t{});
+    case Dtype::Int64:
+      return visit(int64_t{});
+    case Dtype::UInt8:
+      return visit(uint8_t{});
+    case Dtype::UInt16:
+      return visit(uint16_t{});
+    case Dtype::UInt32:
+      return visit(uint32_t{});
+    default:
+      return visit(uint64_t{});
   }
 }
 

@@ -136,11 +136,16 @@ struct Bytes16 {
 template <class Widest = Bytes16, class Visit>
 inline void with_unit(int bytes, Visit visit) {
   switch (bytes) {
-    case 1: return visit(uint8_t{});
-    case 2: return visit(uint16_t{});
-    case 4: return visit(uint32_t{});
-    case 8: return visit(uint64_t{});
-    default: return visit(Widest{});
+    case 1:
+      return visit(uint8_t{});
+    case 2:
+      return visit(uint16_t{});
+    case 4:
+      return visit(uint32_t{});
+    case 8:
+      return visit(uint64_t{});
+    default:
+      return visit(Widest{});
   }
 }
 

@@ -29,7 +29,7 @@ class SetBatch {
   }
 
   TORCHRAND_INLINE auto lanes_from(int64_t set) const {
-    Parameters<V, Sampler::kParameters> lanes;
+    Parameters<V, Sampler::kParameters> lanes{};
     TORCHRAND_UNROLL
     for (int k = 0; k < Sampler::kParameters; ++k) lanes.value[k] = load<V>(values_[k] + set);
     return lanes;

@@ -111,8 +111,9 @@ class Ops {
     if (spec_.tensorflow_counters) {
       randomness.verbatim = true;
       randomness.advance = kTensorFlowCountersPerElement;
-      for (const SymInt& size : shape)
+      for (const SymInt& size : shape) {
         randomness.advance = wrapping_product(randomness.advance, size);
+      }
     }
     if (!direct) return call_pure(randomness.key_tensor(device), shape, dtype, draw.arguments());
     Tensor output = allocate(shape, dtype, device);
@@ -194,7 +195,7 @@ class Ops {
   Draw checked_draw(const char* op, Reader& reader, const Tensor& key, SymIntArrayRef shape,
                     ScalarType dtype) const {
     check_key(op, key);
-    Arguments arguments = reader.arguments(spec_);
+    Arguments arguments = reader.arguments(spec_);  // they come before the window
     Draw draw(spec_, op, std::move(arguments), shape, dtype, key.device(), reader.window(op));
     draw.check_values(/*read_tensors=*/!key.is_meta());
     return draw;

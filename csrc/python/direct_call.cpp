@@ -64,10 +64,12 @@ bool push(torch::jit::Stack& stack, Slot slot, PyObject* object, bool tracing) {
       if (PyFloat_Check(object)) return accept(PyFloat_AS_DOUBLE(object));
       return to_integer(object, tracing, integer) && accept(integer);
     case TypeKind::IntType:
-    case TypeKind::SymIntType: return to_integer(object, tracing, integer) && accept(integer);
+    case TypeKind::SymIntType:
+      return to_integer(object, tracing, integer) && accept(integer);
     case TypeKind::ScalarTypeType:
       return THPDtype_Check(object) && accept(reinterpret_cast<THPDtype*>(object)->scalar_type);
-    case TypeKind::BoolType: return PyBool_Check(object) && accept(object == Py_True);
+    case TypeKind::BoolType:
+      return PyBool_Check(object) && accept(object == Py_True);
     case TypeKind::DeviceObjType:
       return THPDevice_Check(object) && accept(reinterpret_cast<THPDevice*>(object)->device);
     case TypeKind::GeneratorType:
@@ -82,7 +84,8 @@ bool push(torch::jit::Stack& stack, Slot slot, PyObject* object, bool tracing) {
       }
       return accept(std::move(sizes));
     }
-    default: return false;
+    default:
+      return false;
   }
 }
 

@@ -13,7 +13,7 @@ TORCHRAND_INLINE void box_muller(W first, W second, V* normals) {
   const V turns = tensorflow_uniform::unit_float<Real>(second);
   // TensorFlow multiplies by 2 pi in double; the second term makes up for float's shorter constant.
   constexpr double kTurn = 6.283185307179586;
-  constexpr Real kTurnRest = Real(kTurn - double{Real(kTurn)});
+  constexpr Real kTurnRest = Real(kTurn - static_cast<double>(Real(kTurn)));
   const auto direction = sincos(fma(turns, Real(kTurn), turns * kTurnRest));
   const V radius = sqrt(Real(-2) * log(u));
   normals[0] = direction.sine * radius;
