@@ -207,6 +207,28 @@ def sampler_epoch(size: int) -> Race:
     return Race(size, ours, {"torch": lambda: sum(torch.utils.data.RandomSampler(range(size)))})
 
 
+def on_all_threads(work: Callable[[Tensor], object]) -> Race:
+    out, threads = torch.rand(4001, 2503), torch.get_num_threads()
+
+    def on_one_thread() -> None:
+        torch.set_num_threads(1)
+        work(out)
+        torch.set_num_threads(threads)
+
+    return Race(out.numel(), {"function": partial(work, out)}, {"one thread": on_one_thread})
+
+
+def thread_cases() -> Iterator[Case]:
+    for name, work in {
+        "uniform_": tr.uniform_,
+        "truncated_normal_": tr.truncated_normal_,
+        "truncated_normal_ transposed": lambda out: tr.truncated_normal_(out.T),
+        "init.trunc_normal_": tr.init.trunc_normal_,
+        "shuffle independent": partial(tr.shuffle, dim=1, independent=True),
+    }.items():
+        yield Case(f"threads {name} 1e+07", partial(on_all_threads, work), 1.8)
+
+
 def label(dtype: torch.dtype) -> str:
     return str(dtype).removeprefix("torch.")
 

@@ -30,6 +30,10 @@ def targets(rows: list[Row]) -> list[Row]:
     return [row for row in rows if not row["case"].startswith("surface")]
 
 
+def span(values: list[float]) -> str:
+    return " to ".join(dict.fromkeys(f"{value:.2g}" for value in (min(values), max(values))))
+
+
 def surface_table(rows: list[Row]) -> str:
     """The least and greatest speed-up over the dtypes, by op, interface and size."""
     cells: dict[tuple[str, str], dict[str, list[float]]] = {}
@@ -40,7 +44,7 @@ def surface_table(rows: list[Row]) -> str:
     sizes = sorted({size for line in cells.values() for size in line}, key=float)
     lines = [["Op", "Interface", *sizes], ["---"] * (2 + len(sizes))]
     for names, line in cells.items():
-        lines.append([*names, *(f"{min(line[s]):.2g} to {max(line[s]):.2g}" for s in sizes)])
+        lines.append([*names, *(span(line[size]) for size in sizes)])
     return "\n".join("| " + " | ".join(line) + " |" for line in lines)
 
 
@@ -65,12 +69,14 @@ def main() -> None:
         "one thread": one and table(targets(one)),
         "surface, one thread": one and surface_table(one),
         "surface, all threads": every and surface_table(every),
+        "scaling": every and table([row for row in every if row["case"].startswith("threads")]),
         "cuda": gpu and table(targets(gpu)),
     }
     text = PAGE.read_text()
     for name, body in tables.items():
         if body:
-            text = re.sub(rf"(?s)(?<=<!-- {name} -->\n).*?(?=<!-- end -->)", f"{body}\n", text)
+            between_marks = rf"(?s)(?<=<!-- {name} -->\n).*?(?=<!-- end -->)"
+            text = re.sub(between_marks, f"{body}\n", text, count=1)
     PAGE.write_text(text)
     if one:
         draw_chart(one)

@@ -105,6 +105,7 @@ def main() -> None:
         return print("No GPU is visible, so there is nothing to time on one.")
     everything = [
         *(cases.cuda_targets() if on_gpu else cases.cpu_targets()),
+        *(cases.thread_cases() if len(cores) > 1 and not on_gpu else []),
         *cases.surface(arguments.device, [int(size) for size in arguments.sizes]),
     ]
     chosen = [case for case in everything if re.search(arguments.filter, case.name)]

@@ -79,7 +79,7 @@ void fill_and_transpose(const SampleJob& job, FillRange fill, int row_dim, int64
     alignas(64) Unit staged[kCapacity];
     int64_t offsets[kMostColumns];
     for (int64_t tile = begin; tile < end; ++tile) {
-      const int64_t row = tile % down * tile_rows, column = tile / down % across * tile_columns;
+      const int64_t column = tile % across * tile_columns, row = tile / across % down * tile_rows;
       const int64_t first = (tile / (down * across) * rows + row) * columns + column;
       const int64_t height = min(tile_rows, rows - row);
       const int64_t width = min(tile_columns, columns - column);
