@@ -1,14 +1,15 @@
 PYTHON ?= python3
 VENV ?= .venv
-TORCH ?= torch>=2.11,<2.15
+FRAMEWORKS_VENV ?= .venv-frameworks
+TORCH ?=
 FILTER ?=
 
 BIN := $(abspath $(VENV))/bin
 SOURCES := setup.py pyproject.toml $(shell find building csrc -type f ! -name '*.pyc')
-NATIVE = $(shell find csrc examples soak -name '*.h' -o -name '*.cpp' -o -name '*.cu')
+NATIVE = $(shell find csrc examples soak tests -name '*.h' -o -name '*.cpp' -o -name '*.cu')
 WITH_VENV := PATH="$(BIN):$$PATH"
 
-.PHONY: demo build test lint format bench soak gpu-check
+.PHONY: demo build test test-frameworks lint format bench soak gpu-check
 
 demo: build
 	$(BIN)/python -m torchrand
@@ -18,7 +19,7 @@ build: $(VENV)/.built
 
 $(VENV)/.installed: requirements-dev.txt
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet '$(TORCH)' -r requirements-dev.txt
+	$(BIN)/pip install --quiet $(if $(TORCH),'$(TORCH)',-r requirements-newest.txt) -r requirements-dev.txt
 	touch $@
 
 $(VENV)/.built: $(VENV)/.installed $(SOURCES)
@@ -28,6 +29,14 @@ $(VENV)/.built: $(VENV)/.installed $(SOURCES)
 
 test: build
 	$(WITH_VENV) pytest -n auto --maxprocesses 8
+
+# The whole suite and tests/frameworks, against an installed copy and the torch that those support.
+test-frameworks: export PATH := $(abspath $(FRAMEWORKS_VENV))/bin:$(PATH)
+test-frameworks:
+	test -d $(FRAMEWORKS_VENV) || $(PYTHON) -m venv $(FRAMEWORKS_VENV)
+	pip install --quiet -r requirements-frameworks.txt -r requirements-dev.txt
+	pip install --quiet --no-build-isolation --no-deps --force-reinstall .
+	cd tests && pytest -n auto --maxprocesses 8 --frameworks
 
 lint: $(VENV)/.installed
 	$(BIN)/ruff check .

@@ -19,6 +19,8 @@ HOST_FLAGS = [
 CUDA_FLAGS = ["--fmad=false", "--prec-div=true", "--prec-sqrt=true", "--ftz=false"]
 LANGUAGE_FLAGS = ["-std=c++20", f"-I{SOURCES}"]
 
+PORTABLE = ["output", "scratch"]  # compiled once, for every CPU target
+
 # Generic tuning copies packs 16 bytes at a time, and the wider loads that follow then stall.
 AVX2 = ["-mavx2", "-mfma", "-mf16c", "-mtune=skylake-avx512"]
 SIMD_TARGETS = {
@@ -80,7 +82,7 @@ def host_steps(compiler: list[str], simd_targets: dict[str, list[str]]) -> list[
         # These passes undo the interleaving of a pack's registers, which costs up to a third.
         fast += ["-fno-tree-ter", "-fno-tree-reassoc"]
     steps = [
-        compile_step("output.o", SOURCES / "cpu/output.cpp", fast),
+        *(compile_step(f"{name}.o", SOURCES / f"cpu/{name}.cpp", fast) for name in PORTABLE),
         *target_steps("scalar", "cpu", host_command(compiler, "-O2")),
         *target_steps("host_grid", "cuda", host_command(compiler, "-O2", "-x", "c++")),
     ]

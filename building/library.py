@@ -11,7 +11,7 @@ from building.kernels import SOURCES, Step
 from building.toolchain import OLDEST_GPU, Cuda, Torch, find_cuda
 
 LIBRARY = "libtorchrand.so"
-MODULE = "_direct_call" + sysconfig.get_config_var("EXT_SUFFIX")
+MODULE = "_bindings" + sysconfig.get_config_var("EXT_SUFFIX")
 RECORD = "_build.json"
 PRODUCTS = [LIBRARY, MODULE, RECORD]
 
@@ -52,9 +52,10 @@ def build(torch: Torch, simd_targets: dict[str, list[str]], in_place: bool) -> P
     command = kernels.host_command(compiler, *flags, kernels.target_list(targets))
     steps = [kernels.compile_step(f"{own}/{s.name}.o", s, command) for s in op_sources] + steps
     python = ["-isystem", sysconfig.get_path("include")]
-    binding = kernels.compile_step(
-        f"{own}/direct_call.o", SOURCES / "python/direct_call.cpp", [*command, *python]
-    )
+    bindings = [
+        kernels.compile_step(f"{own}/python/{source.name}.o", source, [*command, *python])
+        for source in sorted((SOURCES / "python").glob("*.cpp"))
+    ]
 
     # An installed package stands beside torch, which the build may have seen in a temporary folder.
     run_paths = search if in_place else ["$ORIGIN/../torch/lib", *search[1:]]
@@ -66,13 +67,15 @@ def build(torch: Torch, simd_targets: dict[str, list[str]], in_place: bool) -> P
         line = [*compiler, "-shared", *objects, *paths, *libraries, *more]
         return Step(f"{own}/{name}", objects, line, compiles=False)
 
-    links = [link(LIBRARY, steps, cuda_libraries), link(MODULE, [binding], ["-ltorch_python"])]
+    library = link(LIBRARY, steps, [*cuda_libraries, f"-Wl,-soname,{LIBRARY}"])
+    module = link(MODULE, [*bindings, library], ["-ltorch_python", "-Wl,-rpath,$ORIGIN"])
     folder = Path(os.environ.get("TORCHRAND_BUILD_DIR", kernels.ROOT / "build/native"))
-    kernels.run_steps([*steps, binding, *links], folder)
+    kernels.run_steps([*steps, *bindings, library, module], folder)
     record = {
         "torch": torch.version,
         "cuda_major": cuda.version.split(".")[0] if isinstance(cuda, Cuda) else None,
         "cuda": described,
+        "warning": torch.warning,
     }
     (folder / own / RECORD).write_text(json.dumps(record))
     return folder / own

@@ -10,8 +10,8 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-OLDEST, NEWEST = 11, 14
-SUPPORTED_TORCH = f"torch>=2.{OLDEST},<2.{NEWEST + 1}"
+OLDEST, NEWEST_TESTED = (2, 11), (2, 16)
+SUPPORTED_TORCH = "torch>={}.{}".format(*OLDEST)
 
 DESCRIBE_TORCH = """
 import json, torch
@@ -37,8 +37,15 @@ class Torch:
     gpus: list[str]
 
     @property
-    def release(self) -> str:
-        return ".".join(self.version.split(".")[:2])
+    def release(self) -> tuple[int, ...]:
+        return tuple(map(int, self.version.split(".")[:2]))
+
+    @property
+    def warning(self) -> str | None:
+        if self.release <= NEWEST_TESTED:
+            return None
+        tested = "{}.{}".format(*NEWEST_TESTED)
+        return f"torchrand has been tested up to torch {tested}, and this is torch {self.version}."
 
 
 @dataclass(frozen=True)
@@ -61,7 +68,7 @@ def find_torch() -> Torch | None:
         result = subprocess.run(command, env=environment, capture_output=True, text=True)
         if result.returncode == 0:
             torch = Torch(**json.loads(result.stdout.splitlines()[-1]))
-            if torch.release not in [f"2.{minor}" for minor in range(OLDEST, NEWEST + 1)]:
+            if torch.release < OLDEST:
                 sys.exit(f"torchrand needs {SUPPORTED_TORCH}, but {torch.version} is installed.")
             return torch
         if "No module named 'torch'" not in result.stderr:

@@ -43,6 +43,23 @@ def test_another_torch_release_gets_a_message_with_the_fix(tmp_path):
     assert "built for torch 2.3.1" in error and "pip install" in error
 
 
+def test_an_untested_torch_gets_a_warning_and_an_older_one_a_refusal(tmp_path):
+    def found(version):
+        facts = "__version__ = %r\nfrom . import cuda, version" % version
+        files = {"__init__": facts, "cuda": "device_count = int", "version": "cuda = None"}
+        (tmp_path / version / "torch").mkdir(parents=True)
+        for name, text in files.items():
+            (tmp_path / version / f"torch/{name}.py").write_text(text)
+        program = f"import sys; sys.path += [{str(ROOT)!r}]; from building import toolchain\n"
+        program += "print(toolchain.find_torch().warning)"
+        command = [sys.executable, "-c", program]
+        return subprocess.run(command, cwd=tmp_path / version, capture_output=True, text=True)
+
+    assert found("2.16.1+cpu").stdout == "None\n"
+    assert "tested up to torch 2.16, and this is torch 3.0.0" in found("3.0.0").stdout
+    assert "needs torch>=2.11, but 2.9.1 is installed" in found("2.9.1").stderr
+
+
 def test_no_wide_code_can_be_linked_in_place_of_portable_code():
     """A SIMD object must define no shared function outside its own namespace."""
     objects = [*ROOT.glob("build/native/avx*/*.o"), *ROOT.glob("build/native/neon/*.o")]
