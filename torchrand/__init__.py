@@ -1,6 +1,6 @@
 """Random ops for PyTorch that give the right distribution and the same bits everywhere."""
 
-from torchrand import _vmap, data, distributions, init, nn, tensorflow  # noqa: F401
+from torchrand import _compiling, _vmap, _workers, data, distributions, init, nn, tensorflow  # noqa: F401
 from torchrand._extension import library_path
 from torchrand.cpu import cpu_target, cpu_targets, set_cpu_target
 from torchrand.ops import (

@@ -1,18 +1,25 @@
 """Loads the native library, which registers `torch.ops.torchrand`."""
 
+import functools
 import importlib
 import json
+import warnings
 from pathlib import Path
 from typing import Any
 
 import torch
 
+from torchrand import _compat
+
 _FOLDER = Path(__file__).parent
-_REBUILD = "run `pip install --force-reinstall --no-deps .` in torchrand's source folder"
+_REBUILD = (
+    "run `pip install --force-reinstall --no-deps .` in torchrand's source folder (with uv, add "
+    "`--no-cache --no-build-isolation`)"
+)
 
 
 def library_path() -> str:
-    """The shared library that a C++ program must load before a TorchScript archive."""
+    """The shared library that a C++ program must load before a package or an archive."""
     return str(_FOLDER / "libtorchrand.so")
 
 
@@ -32,29 +39,23 @@ def _read_build_record() -> dict[str, Any]:
             f"torchrand was built for torch {record['torch']}, but torch {torch.__version__} is "
             f"installed. To rebuild it, {_REBUILD}."
         )
+    if record["warning"]:
+        warnings.warn(record["warning"], stacklevel=2)
     return record
 
 
 def _install_direct_calls() -> None:
-    """Puts our faster argument parser in front of torch's, on our own ops.
-
-    An op's hash may follow `_op`, so this has to precede every other use of them.
-    """
-    make_caller = importlib.import_module("torchrand._direct_call").make_caller
-    for name in torch._C._dispatch_get_all_op_names():
-        if not name.startswith("torchrand::"):
-            continue
-        packet = getattr(native, name.removeprefix("torchrand::"))
-        if all(str(result.type) == "Tensor" for result in packet.default._schema.returns):
-            for entry in (packet.default, packet):
-                entry._op = make_caller(name, entry._op)
-            torch.jit._builtins._register_builtin(packet._op, name)
+    """Puts our faster argument parser in front of torch's, on our own ops."""
+    for name in _compat.op_names("torchrand"):
+        op = getattr(native, name)
+        schema = _compat.schema_of(op)
+        if all(str(result.type) == "Tensor" for result in schema.returns):
+            _compat.replace_parser(op, functools.partial(bindings.make_caller, schema.name))
 
 
 BUILD = _read_build_record()
 torch.ops.load_library(library_path())
 native: Any = torch.ops.torchrand
+bindings: Any = importlib.import_module("torchrand._bindings")
+bindings.set_backward_caller_hook(_compat.backward_caller)
 _install_direct_calls()
-
-# Compilers would otherwise drop an unused draw, and later draws would differ from eager's.
-torch.fx.node.has_side_effect(native._draw_key.default)

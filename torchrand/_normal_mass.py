@@ -8,6 +8,7 @@ NaN in an unused branch would still reach the gradient.
 import math
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, where
 
@@ -15,10 +16,9 @@ _REACH = 40.0  # in standard deviations; the density beyond it underflows
 
 
 def _gauss_legendre(count: int) -> list[list[float]]:
-    """Nodes and weights on [0, 1], from the Jacobi matrix (Golub and Welsch)."""
-    k = torch.arange(1, count, dtype=torch.float64, device="cpu")
-    nodes, vectors = torch.linalg.eigh(torch.diag(k / (4 * k * k - 1).sqrt(), -1))
-    return [((nodes + 1) / 2).tolist(), vectors[0].square().tolist()]
+    """Nodes and weights on [0, 1]."""
+    nodes, weights = np.polynomial.legendre.leggauss(count)
+    return [((nodes + 1) / 2).tolist(), (weights / 2).tolist()]
 
 
 _SHORT_RULE, _LONG_RULE = _gauss_legendre(5), _gauss_legendre(32)
@@ -26,8 +26,8 @@ _SHORT_RULE, _LONG_RULE = _gauss_legendre(5), _gauss_legendre(32)
 
 def _quadrature(rule: list[list[float]], slope: Tensor, width: Tensor) -> tuple[Tensor, Tensor]:
     """Points t in [0, width] and their shares of the integral of exp(-slope·t - t²/2)."""
-    table = torch.tensor(rule, dtype=torch.float64, device="cpu")
-    nodes, weights = table.to(width.device, non_blocking=True)
+    table = torch.asarray(rule, dtype=torch.float64, device="cpu")
+    nodes, weights = table.to(width.device, non_blocking=True).unbind()
     t = width[..., None] * nodes
     return t, width[..., None] * weights * torch.exp(-t * (slope[..., None] + t / 2))
 
@@ -96,9 +96,10 @@ class Interval(NamedTuple):
         return torch.exp(-self.decay_to(x)) * _side_mass(slope, width)
 
     def mass_below(self, x: Tensor) -> Tensor:
-        from_peak = _side_mass(self.slope, _width((x - self.peak).clamp(min=0), self.scale))
+        above = self.is_above_peak(x)
+        from_peak = _side_mass(self.slope, _width(where(above, x - self.peak, 0.0), self.scale))
         to_peak = _side_mass(self.slope, self.widths[0])
-        return where(self.is_above_peak(x), to_peak + from_peak, self.mass_beyond(x))
+        return where(above, to_peak + from_peak, self.mass_beyond(x))
 
     def weighted_points(self) -> tuple[Tensor, Tensor]:
         """Offsets from the peak in standard deviations, and probabilities, for expectations."""
@@ -108,3 +109,12 @@ class Interval(NamedTuple):
         t, shares = _quadrature(_LONG_RULE, self.slope, widths)
         shares = torch.cat([shares[0], shares[1]], -1)
         return torch.cat([-t[0], t[1]], -1), shares / shares.sum(-1, keepdim=True)
+
+    def cross_entropy(self, other: "Interval") -> Tensor:
+        """The mean of minus `other`'s log density, taking that to go on past its bounds."""
+        offsets, weights = self.weighted_points()
+        ratio = self.scale / other.scale
+        first = (weights * offsets).sum(-1) * ratio
+        second = (weights * offsets.square()).sum(-1) * ratio.square()
+        decay = other.decay_to(self.peak) + first * (self.peak - other.loc) / other.scale
+        return decay + second / 2 + other.mass().log() + other.scale.log()

@@ -8,6 +8,8 @@ import torch
 from torch import Tensor
 
 from torchrand._arguments import Seeds, parameter
+from torchrand._compat import pieces_cut_within
+from torchrand._extension import native
 
 # The indices that a rank holds along one dimension, in the order of its local tensor.
 Spans = list[range]
@@ -34,8 +36,7 @@ def _local_spans(tensor: Any, coordinate: list[int]) -> list[Spans]:
     for placement, ranks, rank in zip(tensor.placements, tensor.device_mesh.shape, coordinate):
         if placement.is_replicate():
             continue
-        # FSDP2 over tensor parallelism cuts within each of the pieces that the latter will take.
-        pieces = getattr(placement, "split_factor", 1)
+        pieces = pieces_cut_within(placement)
         spans[placement.dim] = [
             span
             for piece in range(pieces)
@@ -45,7 +46,7 @@ def _local_spans(tensor: Any, coordinate: list[int]) -> list[Spans]:
 
 
 def _shared_key(local: Tensor, mesh: Any, rng: Seeds) -> Tensor:
-    key = torch.ops.torchrand._key(local.new_empty(0), *rng)
+    key = native._key(local.new_empty(0), *rng)
     is_seeded = rng[:2] != (0, 0) or rng[2] is not None or rng[3] is not None
     if not is_seeded and not key.is_meta:
         for group in mesh.get_all_groups():
@@ -53,7 +54,10 @@ def _shared_key(local: Tensor, mesh: Any, rng: Seeds) -> Tensor:
     return key
 
 
-def fill_shard(op: str, tensor: Any, parameters: list[Any], rng: Seeds) -> Tensor:
+def fill_shard(
+    op: str, tensor: Any, parameters: list[Any], rng: Seeds, as_real: bool = False
+) -> Tensor:
+    """`as_real` fills a complex tensor as if it had a last dimension of its two parts."""
     if any(placement.is_partial() for placement in tensor.placements):
         raise ValueError(
             f"torchrand.{op}_: tensor has placements={tensor.placements}, and no rank holds the "
@@ -74,16 +78,19 @@ def fill_shard(op: str, tensor: Any, parameters: list[Any], rng: Seeds) -> Tenso
                 f"torchrand.{op}_: tensor has a local shape of {tuple(local.shape)}, but its "
                 f"placements={tensor.placements} give {expected}"
             )
+        local, shape = local.view(expected), list(tensor.shape)
+        if as_real:
+            local, shape, spans = torch.view_as_real(local), [*shape, 2], [*spans, [range(2)]]
         whole = [value.full_tensor() if is_sharded(value) else value for value in parameters]
         arguments = [part for value in whole for part in parameter(value)]
-        fill = getattr(torch.ops.torchrand, f"_{op}_")
+        fill = getattr(native, f"_{op}_")
         key = _shared_key(local, tensor.device_mesh, rng)
 
         # An empty shard makes one empty call, so that every rank refuses bad numbers alike.
         spans = [along or [range(0)] for along in spans]
         boxes = [zip(along, itertools.accumulate(map(len, along))) for along in spans]
         for box in itertools.product(*boxes):
-            part = local.view(expected)[tuple(slice(end - len(span), end) for span, end in box)]
-            fill(part, key, *arguments, tensor.shape, [span.start for span, _ in box])
+            part = local[tuple(slice(end - len(span), end) for span, end in box)]
+            fill(part, key, *arguments, shape, [span.start for span, _ in box])
     torch.autograd.graph.increment_version(tensor)
     return tensor

@@ -9,9 +9,8 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch._C import DispatchKey, DispatchKeySet
-from torch._functorch.pyfunctorch import retrieve_current_functorch_interpreter
 
+from torchrand import _compat
 from torchrand._extension import native
 
 _library = torch.library.Library("torchrand", "FRAGMENT")
@@ -49,30 +48,35 @@ def _make_key_rule(info: Any, dims: Any, like: Tensor, *rest: Any) -> Any:
     return native._make_key(like, seed, seed2, step, _batch_first(steps, dims[4]), *verbatim), 0
 
 
-def _next_step_rule(info: Any, dims: Any, position: Tensor, amount: int) -> Any:
+def _next_step_rule(info: Any, dims: Any, position: Tensor, *rest: Any) -> Any:
     """For an ensemble of modules, whose buffers are stacked."""
-    before = position.clone()
-    position.add_(amount)
-    return before, dims[0]
+    return native._next_step(position, *rest), dims[0]
 
 
 def _as_random_op(draw: Callable[[int], Tensor], for_row: Callable[..., Tensor]) -> Tensor:
     """Honours `randomness=`. `draw(count)` takes enough state for that many rows."""
-    vmap: Any = retrieve_current_functorch_interpreter()
+    vmap = _compat.current_vmap()
     if vmap.randomness() == "error":
         raise RuntimeError(
             "vmap: called a random torchrand op while in randomness error mode. Pass "
             "randomness='same' or 'different' to vmap, or give the op a seed and a batched step."
         )
-    with torch._C._ExcludeDispatchKeyGuard(DispatchKeySet(DispatchKey.FuncTorchVmapMode)):
+    with _compat.outside_vmap_randomness():
         if vmap.randomness() == "same":
             return draw(1)
         first = draw(vmap.batch_size())
         rows = torch.arange(vmap.batch_size(), device=first.device)
-        return for_row(first, torch._C._functorch._add_batch_dim(rows, 0, vmap.level()), vmap)
+        return for_row(first, _compat.batched(rows, vmap), vmap)
 
 
-def _draw_key_in_vmap(like: Tensor, generator: torch.Generator | None = None) -> Tensor:
+def _draw_key_in_vmap(
+    like: Tensor, generator: torch.Generator | None = None, *seeds: int
+) -> Tensor:
+    if any(isinstance(seed, torch.SymInt) for seed in seeds):
+        raise RuntimeError(
+            "vmap: a torchrand op whose seed is unknown to the compiler needs a step"
+        )
+
     def for_row(key: Tensor, row: Tensor, vmap: Any) -> Tensor:
         # Hashing keeps (row 1, row 0) of nested maps apart from (row 0, row 1).
         return key ^ native._make_key(like, vmap.level(), 0, 0, row)
@@ -80,13 +84,13 @@ def _draw_key_in_vmap(like: Tensor, generator: torch.Generator | None = None) ->
     return _as_random_op(lambda _: native._draw_key(like, generator), for_row)
 
 
-def _next_step_in_vmap(position: Tensor, amount: int) -> Tensor:
+def _next_step_in_vmap(position: Tensor, amount: int, *rest: Any) -> Tensor:
     """With "different", row i is the run that call i of a loop would have made."""
-    if torch._C._functorch.is_batchedtensor(position):
-        with torch._C._ExcludeDispatchKeyGuard(DispatchKeySet(DispatchKey.FuncTorchVmapMode)):
-            return native._next_step(position, amount)
+    if _compat.is_batched(position):
+        with _compat.outside_vmap_randomness():
+            return native._next_step(position, amount, *rest)
     return _as_random_op(
-        lambda count: native._next_step(position, amount * count),
+        lambda count: native._next_step(position, amount * count, *rest),
         lambda first, row, _: first + row * amount,
     )
 

@@ -1,43 +1,128 @@
-"""A sampler whose memory and start-up time do not grow with the data set."""
+"""Samplers whose memory and start-up time do not grow with the data set."""
 
 import itertools
 import operator
 from collections.abc import Iterator, Sized
+from typing import Any
 
 import torch
-import torch.distributed as dist
 
-from torchrand._arguments import seeds
 from torchrand._extension import native
-from torchrand.options import Options, signed
+from torchrand.options import Options, seed_pair, signed
 
-__all__ = ["RandomSampler"]
+__all__ = ["DistributedSampler", "RandomSampler"]
 
 _CHUNK = 4096
 
 
 class _Progress:
-    """How far an iterator has come, without any work for each index."""
+    """How far a pass has come, without any work for each index.
 
-    def __init__(self, position: int = 0) -> None:
-        self.chunk_end = position
+    The ranks share out what follows the first `skipped` places of the epoch's order, and this one
+    has yielded `position` of its share.
+    """
+
+    def __init__(self, position: int = 0, skipped: int = 0, has_begun: bool = False) -> None:
+        self.chunk_end, self.skipped, self.has_begun = position, skipped, has_begun
         self.chunk: Iterator[int] = iter([])
 
     @property
     def position(self) -> int:
         return self.chunk_end - operator.length_hint(self.chunk)
 
-    def __reduce__(self) -> tuple[type, tuple[int]]:
-        return _Progress, (self.position,)
+    def __reduce__(self) -> tuple[type, tuple[int, int, bool]]:
+        return _Progress, (self.position, self.skipped, self.has_begun)
 
 
-class RandomSampler(torch.utils.data.Sampler[int]):
+class _ResumableSampler(torch.utils.data.Sampler[int]):
+    """Deals each epoch's order out to the ranks. A subclass says what the order is."""
+
+    num_replicas: int
+    rank: int
+    drop_last: bool
+
+    def _start(self, counts_epochs: bool) -> None:
+        self.epoch = 0
+        self._counts_epochs, self._epoch_was_set = counts_epochs, False
+        self._progress = _Progress()
+
+    def _order_length(self) -> int:
+        raise NotImplementedError
+
+    def _order(self, epoch: int, places: range) -> list[int]:
+        """The entries at those places, or at least at the first of them."""
+        raise NotImplementedError
+
+    def _share_of(self, places: int, num_replicas: int) -> int:
+        whole, rest = divmod(places, num_replicas)
+        return whole + (rest > 0 and not self.drop_last)
+
+    def __len__(self) -> int:
+        return self._share_of(self._order_length(), self.num_replicas)
+
+    def __iter__(self) -> Iterator[int]:
+        # A pass begins at its first index, since a DataLoader makes iterators that it never reads.
+        counts, last = self._counts_epochs and not self._epoch_was_set, self._progress
+        if last.has_begun:
+            self.epoch, self._progress = self.epoch + counts, _Progress()
+        else:  # a loader that knows the loaded epoch to be over asks again without reading
+            is_over = counts and last.position >= len(self) > 0
+            self._progress = _Progress(last.position, last.skipped, has_begun=is_over)
+        return itertools.chain.from_iterable(self._chunks(self.epoch, self._progress))
+
+    def _chunks(self, epoch: int, progress: _Progress) -> Iterator[Iterator[int]]:
+        progress.has_begun = self._progress.has_begun = True
+        total, stride = self._order_length(), self.num_replicas
+        length = self._share_of(total - progress.skipped, stride)
+        while progress.chunk_end < length:
+            # Padding starts over at the front of the order.
+            start = (progress.skipped + self.rank + progress.chunk_end * stride) % total
+            count = min(_CHUNK, length - progress.chunk_end)
+            indices = self._order(epoch, range(start, total, stride)[:count])
+            progress.chunk = iter(indices)
+            progress.chunk_end += len(indices)
+            yield progress.chunk
+
+    def set_epoch(self, epoch: int) -> None:
+        """Chooses the order. Setting the epoch that was just loaded keeps the loaded position."""
+        epoch = signed("epoch", epoch)
+        if epoch != self.epoch:
+            self.epoch, self._progress = epoch, _Progress()
+        self._epoch_was_set = True
+
+    def state_dict(self) -> dict[str, int]:
+        """The epoch, how many indices this rank has yielded in it, and how they were dealt."""
+        return {
+            "epoch": self.epoch,
+            "position": self._progress.position,
+            "num_replicas": self.num_replicas,
+            "skipped": self._progress.skipped,
+        }
+
+    def load_state_dict(self, state: dict[str, int]) -> None:
+        """Makes the next pass go on from there, on this or any other number of ranks."""
+        epoch = signed("epoch", state["epoch"])
+        position = _at_least(0, "position", state["position"])
+        replicas = _at_least(1, "num_replicas", state.get("num_replicas", self.num_replicas))
+        skipped = _at_least(0, "skipped", state.get("skipped", 0))
+        total = self._order_length()
+        if position < self._share_of(total - skipped, replicas):
+            progress = _Progress(*divmod(skipped + position * replicas, self.num_replicas))
+        elif self._epoch_was_set and self.epoch > epoch:
+            epoch, progress = self.epoch, _Progress()
+        else:
+            progress = _Progress(len(self))
+        self.epoch, self._progress = epoch, progress
+
+
+class RandomSampler(_ResumableSampler):
     """Yields `permutation(len(data_source), seed=seed, seed2=seed2, step=epoch)`.
 
-    Call `set_epoch` before each epoch, or all get the same order. Like `DistributedSampler`, it
-    gives a rank every `num_replicas`-th index, and evens the ranks out by repeating the first
-    indices or, with `drop_last`, dropping the last. `rank` and `num_replicas` default to those of
-    the process group, if there is one.
+    Each pass takes the next epoch until `set_epoch` is first called; then that alone decides.
+    `replacement` and `num_samples` are those of torch's `RandomSampler`.
+
+    Frameworks such as Lightning and Accelerate share it out among ranks themselves. With
+    `num_replicas` it does that as `DistributedSampler` does, and then follows `set_epoch` alone.
     """
 
     def __init__(
@@ -46,64 +131,101 @@ class RandomSampler(torch.utils.data.Sampler[int]):
         seed: int = 0,
         seed2: int = 0,
         *,
+        replacement: bool = False,
+        num_samples: int | None = None,
         options: Options | None = None,
         num_replicas: int | None = None,
         rank: int | None = None,
         drop_last: bool = False,
     ) -> None:
-        in_group = dist.is_available() and dist.is_initialized()
-        if num_replicas is None:
-            num_replicas = dist.get_world_size() if in_group else 1
-        if num_replicas < 1:
-            raise ValueError(f"torchrand: num_replicas={num_replicas} must be positive")
-        if rank is None and (in_group or num_replicas == 1):
-            rank = dist.get_rank() if num_replicas > 1 else 0
-        if rank is None or not 0 <= rank < num_replicas:
-            raise ValueError(f"torchrand: rank={rank} must lie in [0, {num_replicas})")
+        if isinstance(seed, bool) or isinstance(seed2, bool):
+            raise TypeError(
+                f"torchrand: seeds must be integers, got seed={seed}, seed2={seed2}. Pass "
+                "replacement and num_samples by name."
+            )
+        if not isinstance(replacement, bool):
+            raise TypeError(f"torchrand: replacement must be a bool, got {replacement!r}")
+        if num_samples is not None:
+            num_samples = _at_least(1, "num_samples", num_samples)
+            _at_least(1, "len(data_source)", len(data_source))
         self.data_source = data_source
-        self.seed, self.seed2 = seeds(seed, seed2, None, options, None)[:2]
-        self.num_replicas, self.rank, self.drop_last = num_replicas, rank, drop_last
-        self.epoch = 0
-        self._progress = _Progress()
-        self._resuming = False
+        self.seed, self.seed2 = seed_pair(seed, seed2, options)
+        self.replacement, self._num_samples, self.drop_last = replacement, num_samples, drop_last
+        self.num_replicas = _at_least(
+            1, "num_replicas", 1 if num_replicas is None else num_replicas
+        )
+        if rank is None and self.num_replicas == 1:
+            rank = 0
+        if rank is None and torch.distributed.is_available() and torch.distributed.is_initialized():
+            rank = torch.distributed.get_rank()
+        if rank is None or not 0 <= rank < self.num_replicas:
+            raise ValueError(
+                f"torchrand: rank={rank} must lie in [0, num_replicas), for "
+                f"num_replicas={num_replicas}"
+            )
+        self.rank = rank
+        self._start(counts_epochs=num_replicas is None)
 
-    def __len__(self) -> int:
-        whole, rest = divmod(len(self.data_source), self.num_replicas)
-        return whole + (rest > 0 and not self.drop_last)
+    @property
+    def num_samples(self) -> int:
+        """For all ranks together."""
+        return len(self.data_source) if self._num_samples is None else self._num_samples
 
-    def __iter__(self) -> Iterator[int]:
-        self._progress = _Progress(self._progress.position if self._resuming else 0)
-        return itertools.chain.from_iterable(self._chunks(self.epoch, self._progress))
+    def _order_length(self) -> int:
+        return self.num_samples
 
-    def _chunks(self, epoch: int, progress: _Progress) -> Iterator[Iterator[int]]:
-        # Only now: a DataLoader makes iterators that it never reads.
-        self._resuming = False
-        n, length = len(self.data_source), len(self)
-        like = torch.empty(0, device="cpu")
-        key = native._make_key(like, self.seed, self.seed2, epoch)
-        while progress.chunk_end < length:
-            # Padding starts over at the front of the order.
-            start = (self.rank + progress.chunk_end * self.num_replicas) % n
-            before_end = len(range(start, n, self.num_replicas))
-            count = min(_CHUNK, length - progress.chunk_end, before_end)
-            indices = native._permutation(key, n, start, count, self.num_replicas, torch.int64)
-            progress.chunk = iter(indices.tolist())
-            progress.chunk_end += count
-            yield progress.chunk
+    def _order(self, epoch: int, places: range) -> list[int]:
+        key, n = _key(self.seed, self.seed2, epoch), len(self.data_source)
+        if not self.replacement:
+            return _shuffled(key, n, places)
+        # The places are one column of a table with a column for each rank.
+        row, column = divmod(places.start, places.step)
+        window = [row + len(places), places.step], [row, column]
+        drawn = native._uniform(key, [len(places), 1], torch.int64, 0, None, n, None, *window)
+        return drawn.flatten().tolist()
 
-    def set_epoch(self, epoch: int) -> None:
-        """Chooses the order. Setting the epoch that was just loaded keeps the loaded position."""
-        epoch = signed("epoch", epoch)
-        if epoch != self.epoch:
-            self.epoch, self._progress, self._resuming = epoch, _Progress(), False
 
-    def state_dict(self) -> dict[str, int]:
-        """The epoch, and how many indices this rank has yielded in it."""
-        return {"epoch": self.epoch, "position": self._progress.position}
+class DistributedSampler(_ResumableSampler, torch.utils.data.DistributedSampler[int]):
+    """torch's `DistributedSampler`, with `RandomSampler`'s orders and a state to resume from.
 
-    def load_state_dict(self, state: dict[str, int]) -> None:
-        """Makes the next iteration go on from there."""
-        epoch, position = signed("epoch", state["epoch"]), operator.index(state["position"])
-        if not 0 <= position <= len(self):
-            raise ValueError(f"torchrand: position={position} must lie in [0, {len(self)}]")
-        self.epoch, self._progress, self._resuming = epoch, _Progress(position), True
+    Call `set_epoch` before each epoch, as Lightning does, or all get the same order.
+    """
+
+    def __init__(
+        self,
+        dataset: Any,
+        num_replicas: int | None = None,
+        rank: int | None = None,
+        shuffle: bool = True,
+        seed: int = 0,
+        drop_last: bool = False,
+    ) -> None:
+        super().__init__(dataset, num_replicas, rank, shuffle, signed("seed", seed), drop_last)
+        self._start(counts_epochs=False)
+
+    def _order_length(self) -> int:
+        return len(self.dataset)  # type: ignore[arg-type]
+
+    def _order(self, epoch: int, places: range) -> list[int]:
+        if not self.shuffle:
+            return list(places)
+        return _shuffled(_key(self.seed, 0, epoch), self._order_length(), places)
+
+
+def _at_least(least: int, name: str, value: int) -> int:
+    value = signed(name, value)
+    if value < least:
+        raise ValueError(f"torchrand: {name}={value} must be at least {least}")
+    return value
+
+
+def _key(seed: int, seed2: int, epoch: int) -> torch.Tensor:
+    return native._make_key(torch.empty(0, device="cpu"), seed, seed2, epoch)
+
+
+def _shuffled(key: torch.Tensor, n: int, places: range) -> list[int]:
+    """An order longer than n goes round again, each time in a permutation of its own."""
+    round_number, start = divmod(places.start, n)
+    key[2] = round_number << 8  # a permutation reads fewer blocks than this
+    count = min(len(places), len(range(start, n, places.step)))
+    return native._permutation(key, n, start, count, places.step, torch.int64).tolist()

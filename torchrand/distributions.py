@@ -5,10 +5,14 @@ from typing import Any, ClassVar
 
 import torch
 from torch import Tensor, where
-from torch.distributions import Distribution, constraints
+from torch.distributions import Distribution, Normal, constraints, register_kl
 from torch.distributions.utils import broadcast_all
 
+from torchrand import _compat
+from torchrand._extension import native
 from torchrand._normal_mass import Interval
+from torchrand._support import support_between
+from torchrand._tracing import watched
 from torchrand.ops import parameterized_truncated_normal
 
 __all__ = ["TruncatedNormal"]
@@ -43,44 +47,41 @@ class TruncatedNormal(Distribution):
         dtype = dtypes[0] if dtypes else torch.get_default_dtype()
         for other in dtypes:
             dtype = torch.promote_types(dtype, other)
-        self.loc, self.scale, self.low, self.high = broadcast_all(
-            *(value.to(dtype) if isinstance(value, Tensor) else value for value in given)
-        )
-        self._bounded = [isinstance(b, Tensor) or math.isfinite(b) for b in (low, high)]
-        super().__init__(self.loc.shape, validate_args=validate_args)
-        if self._validate_args and not torch.compiler.is_compiling():
-            if not torch._is_all_true(self.loc.isfinite() & self.scale.isfinite()):
-                raise ValueError(f"loc and scale must be finite, got loc={loc}, scale={scale}")
-            if not torch._is_all_true(self.low < self.high):
+        arguments = broadcast_all(*(x.to(dtype) if isinstance(x, Tensor) else x for x in given))
+        validates = self._validate_args if validate_args is None else validate_args
+        # First, since in a subclass that is also a module this forgets all parameters.
+        super().__init__(arguments[0].shape, validate_args=False)
+        self.loc, self.scale, self.low, self.high = arguments
+        self._number_bounds = [None if isinstance(b, Tensor) else b for b in (low, high)]
+        self._validate_args = validates
+        if validates and not torch.compiler.is_compiling():
+            if not _compat.is_all_true(self.loc.isfinite()):
+                raise ValueError(f"loc must be finite, got loc={loc}")
+            if not _compat.is_all_true(self.scale.isfinite() & (self.scale > 0)):
+                raise ValueError(f"scale must be positive and finite, got scale={scale}")
+            if not _compat.is_all_true(self.low < self.high):
                 raise ValueError(f"low must be below high, got low={low}, high={high}")
 
     def expand(self, batch_shape: Any, _instance: Any = None) -> "TruncatedNormal":
         new = self._get_checked_instance(TruncatedNormal, _instance)
         batch_shape = torch.Size(batch_shape)
-        new.loc, new.scale, new.low, new.high = (p.expand(batch_shape) for p in self._parameters)
-        new._bounded = self._bounded
         super(TruncatedNormal, new).__init__(batch_shape, validate_args=False)
+        new.loc, new.scale, new.low, new.high = (p.expand(batch_shape) for p in self._arguments)
+        new._number_bounds = self._number_bounds
         new._validate_args = self._validate_args
         return new
 
     @constraints.dependent_property(is_discrete=False, event_dim=0)
     def support(self) -> constraints.Constraint:
-        """Leaves out a bound given as an infinite number, which `transform_to` could not use."""
-        has_low, has_high = self._bounded
-        if has_low and has_high:
-            return constraints.interval(self.low, self.high)
-        if has_low:
-            return constraints.greater_than_eq(self.low)
-        if has_high:  # torch has no less_than_eq, and a sample can round to the bound
-            return constraints.less_than(self.high + _gap_above(self.high.detach()))
-        return constraints.real
+        """[low, high], in a form that `biject_to` can use even where a bound is infinite."""
+        return support_between(self.low, self.high, *self._number_bounds)
 
     @property
-    def _parameters(self) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    def _arguments(self) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         return self.loc, self.scale, self.low, self.high
 
     def _interval(self) -> Interval:
-        return Interval.of(*(parameter.double() for parameter in self._parameters))
+        return Interval.of(*(parameter.double() for parameter in self._arguments))
 
     @property
     def mode(self) -> Tensor:
@@ -111,10 +112,7 @@ class TruncatedNormal(Distribution):
 
     def entropy(self) -> Tensor:
         interval = self._interval()
-        offsets, weights = interval.weighted_points()
-        decay = offsets.abs() * interval.slope[..., None] + offsets.square() / 2
-        entropy = (weights * decay).sum(-1) + interval.mass().log() + interval.scale.log()
-        return entropy.to(self.loc.dtype)
+        return interval.cross_entropy(interval).to(self.loc.dtype)
 
     def _locate(self, value: Tensor) -> tuple[Interval, Tensor, Tensor]:
         """The interval, where `value` is outside it, and `value` with those points moved inside."""
@@ -138,18 +136,33 @@ class TruncatedNormal(Distribution):
         return cdf.to(torch.promote_types(value.dtype, self.loc.dtype))
 
     def icdf(self, value: Tensor) -> Tensor:
-        p, *parameters = torch.broadcast_tensors(value.double(), *self._parameters)
+        p, *parameters = torch.broadcast_tensors(value.double(), *self._arguments)
         arguments = [part for tensor in (*parameters, p) for part in (None, tensor.detach())]
         key = torch.zeros(3, dtype=torch.int64, device=p.device)  # this sampler reads no words
-        x = torch.ops.torchrand._truncated_normal_icdf(key, p.shape, torch.float64, *arguments)
+        dtype = watched(torch.float64) if torch.jit.is_tracing() else torch.float64
+        x = native._truncated_normal_icdf(key, p.shape, dtype, *arguments)
         x = where(p == 0, self.low, where(p == 1, self.high, self._with_gradient(x, p)))
         return x.to(torch.promote_types(value.dtype, self.loc.dtype))
 
     def sample(self, sample_shape: Any = (), **seeds: Any) -> Tensor:
-        """Takes `seed`, `seed2`, `step`, `options` and `generator` as the ops do."""
+        """Takes `seed`, `seed2`, `step`, `options` and `generator` as the ops do.
+
+        A step for each sample follows the first batch dimension, or else `sample_shape[0]`.
+        """
         shape = self._extended_shape(sample_shape)
-        loc, scale, low, high = (p.detach().expand(shape) for p in self._parameters)
-        return parameterized_truncated_normal(shape, loc, scale, low, high, **seeds)
+        parameters = [p.detach().expand(shape) for p in self._arguments]
+        rows = len(sample_shape) if self.batch_shape and _has_rows(seeds.get("step")) else 0
+        if rows:
+            parameters = [p.movedim(rows, 0) for p in parameters]
+        x = parameterized_truncated_normal(parameters[0].shape, *parameters, **seeds)
+        return self._within_number_bounds(x.movedim(0, rows).contiguous() if rows else x)
+
+    def _within_number_bounds(self, x: Tensor) -> Tensor:
+        """`low` and `high` are rounded to nearest, and so may lie just outside those numbers."""
+        low, high = self._number_bounds
+        least = None if low is None else _rounded_up(low, x.dtype)
+        greatest = None if high is None else -_rounded_up(-high, x.dtype)
+        return x if least is None and greatest is None else x.clamp(least, greatest)
 
     def rsample(self, sample_shape: Any = (), **seeds: Any) -> Tensor:
         """`sample`'s values, with the gradient of the quantile at a fixed probability."""
@@ -161,7 +174,7 @@ class TruncatedNormal(Distribution):
         x keeps a fixed share of the mass beyond it, and a step of Halley's method on that equation
         has the right first and second derivatives.
         """
-        inputs = self._parameters if probability is None else (*self._parameters, probability)
+        inputs = self._arguments if probability is None else (*self._arguments, probability)
         if not any(map(_is_differentiated, inputs)):
             return x
         interval = self._interval()
@@ -178,11 +191,39 @@ class TruncatedNormal(Distribution):
         return x + where(infinite, 0.0, interval.scale * step)
 
 
-def _gap_above(x: Tensor) -> Tensor:
-    return x.nextafter(torch.full_like(x, math.inf)) - x
+@register_kl(TruncatedNormal, TruncatedNormal)
+@register_kl(TruncatedNormal, Normal)
+@register_kl(Normal, TruncatedNormal)
+def _kl_divergence(p: TruncatedNormal | Normal, q: TruncatedNormal | Normal) -> Tensor:
+    def arguments(law: TruncatedNormal | Normal) -> tuple[Tensor, ...]:
+        if isinstance(law, TruncatedNormal):
+            return law._arguments
+        return law.loc, law.scale, law.loc.new_full((), -math.inf), law.loc.new_full((), math.inf)
+
+    both = torch.broadcast_tensors(*(x.double() for x in (*arguments(p), *arguments(q))))
+    ours, theirs = Interval.of(*both[:4]), Interval.of(*both[4:])
+    divergence = ours.cross_entropy(theirs) - ours.cross_entropy(ours)
+    is_covered = (theirs.low <= ours.low) & (ours.high <= theirs.high)
+    return where(is_covered, divergence, math.inf).to(torch.promote_types(p.loc.dtype, q.loc.dtype))
+
+
+def _has_rows(step: Any) -> bool:
+    return isinstance(step, (list, tuple, range)) or getattr(step, "ndim", 0) > 0
+
+
+def _rounded_up(number: float, dtype: torch.dtype) -> float:
+    """The least value of the dtype that is not below the number."""
+    info = torch.finfo(dtype)
+    if not abs(number) < info.max:
+        return math.copysign(info.max, number)
+    spacing = info.eps * max(2.0 ** (math.frexp(number)[1] - 1), info.smallest_normal)
+    return math.ceil(number / spacing) * spacing
 
 
 def _is_differentiated(tensor: Tensor) -> bool:
+    # A recorded graph may be differentiated later, and under vmap a tensor does not say.
+    if torch.compiler.is_exporting() or torch.jit.is_tracing() or _compat.is_transformed():
+        return True
     if tensor.requires_grad and torch.is_grad_enabled():
         return True
     return torch.autograd.forward_ad.unpack_dual(tensor).tangent is not None

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from torchrand import ops
 from torchrand._arguments import Parameter, Step, parameter, seeds
+from torchrand._compat import is_being_loaded
 from torchrand._extension import native
 from torchrand._sharding import fill_shard, is_sharded
 from torchrand.options import Options
@@ -38,6 +39,8 @@ def trunc_normal_(
     """Fills `tensor` with normal values within [a, b]. The bounds are absolute, as in torch."""
     rng = seeds(seed, seed2, step, options, generator)
     if not torch.jit.is_scripting():
+        if is_being_loaded(tensor):
+            return tensor
         if is_sharded(tensor):
             return torch.no_grad()(fill_shard)("trunc_normal", tensor, [mean, std, a, b], rng)
     with torch.no_grad():
@@ -60,11 +63,16 @@ def uniform_(
     """Fills `tensor` with uniform values in [a, b), or with a if the two are equal, as in torch."""
     if not -math.inf < a <= b < math.inf:
         raise ValueError(f"torchrand.init.uniform_: needs finite a <= b, got a={a}, b={b}")
+    if is_being_loaded(tensor):
+        return tensor
     with torch.no_grad():
-        real = torch.view_as_real(tensor) if tensor.is_complex() else tensor
-        if a == b:
-            real.fill_(a)
+        if a == b:  # of any dtype, and without a draw
+            tensor.fill_(complex(a, a) if tensor.is_complex() else a)
+        elif tensor.is_complex() and is_sharded(tensor):
+            rng = seeds(seed, seed2, step, options, generator)
+            fill_shard("uniform", tensor, [a, b], rng, as_real=True)
         else:
+            real = torch.view_as_real(tensor) if tensor.is_complex() else tensor
             ops.uniform_(real, a, b, seed, seed2, step, options, generator)
     return tensor
 
@@ -89,8 +97,8 @@ def variance_scaling_(
         raise ValueError(f"{op}: tensor needs 2 or more dimensions, got {tuple(tensor.shape)}")
     if not tensor.is_floating_point():
         raise TypeError(f"{op}: tensor must be floating, got dtype={tensor.dtype}")
-    if not 0 < scale < math.inf:
-        raise ValueError(f"{op}: scale={scale} must be positive and finite")
+    if not 0 <= scale < math.inf:
+        raise ValueError(f"{op}: scale={scale} must be positive or 0, and finite")
     fan_out, fan_in = (size * math.prod(tensor.shape[2:]) for size in tensor.shape[:2])
     fans = {
         "fan_in": fan_in,

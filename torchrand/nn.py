@@ -1,7 +1,7 @@
 """Op instances: modules that give new values on each run.
 
-Run k of a seeded module equals the function with `step=k`, and its `state_dict` holds k. Without
-seeds, a module draws from torch's generator and has no state.
+A module's `state_dict` holds the number of its runs. Run k of a seeded one equals the function with
+`step=k`, and one without seeds draws from torch's generator.
 """
 
 from typing import Optional
@@ -41,7 +41,7 @@ class RandomUniform(OpInstance):
 
     def forward(self, shape: Shape) -> Tensor:
         low, high = parameter(self.low), parameter(self.high)
-        return _uniform(sizes(shape), *low, *high, self.step, self.seed, self.seed2, self.dtype)
+        return _uniform(sizes(shape), *low, *high, *self._position_and_seeds(), self.dtype)
 
 
 class TruncatedNormal(OpInstance):
@@ -63,9 +63,7 @@ class TruncatedNormal(OpInstance):
 
     def forward(self, shape: Shape) -> Tensor:
         mean, std = parameter(self.mean), parameter(self.std)
-        return _truncated_normal(
-            sizes(shape), *mean, *std, self.step, self.seed, self.seed2, self.dtype
-        )
+        return _truncated_normal(sizes(shape), *mean, *std, *self._position_and_seeds(), self.dtype)
 
 
 class ParameterizedTruncatedNormal(OpInstance):
@@ -90,9 +88,7 @@ class ParameterizedTruncatedNormal(OpInstance):
             *parameter(stdevs),
             *parameter(minvals),
             *parameter(maxvals),
-            self.step,
-            self.seed,
-            self.seed2,
+            *self._position_and_seeds(),
         )
 
 
@@ -113,4 +109,4 @@ class RandomShuffle(OpInstance):
         self.dim, self.independent = dim, independent
 
     def forward(self, value: Tensor) -> Tensor:
-        return _shuffle(value, self.dim, self.independent, self.step, self.seed, self.seed2)
+        return _shuffle(value, self.dim, self.independent, *self._position_and_seeds())

@@ -12,10 +12,12 @@ from torchrand._arguments import (
     Shape,
     Step,
     devices,
+    integer,
     parameter,
     seeds,
     sizes,
 )
+from torchrand._compat import is_being_loaded
 from torchrand._extension import native
 from torchrand._sharding import fill_shard, is_sharded
 from torchrand.options import Options
@@ -59,6 +61,8 @@ def uniform_(
     """Fills `tensor` with the values that `uniform` gives for its shape and dtype."""
     rng = seeds(seed, seed2, step, options, generator)
     if not torch.jit.is_scripting():
+        if is_being_loaded(tensor):
+            return tensor
         if is_sharded(tensor):
             return fill_shard("uniform", tensor, [low, high], rng)
     return _uniform_(tensor, *parameter(low), *parameter(high), *rng)
@@ -96,6 +100,8 @@ def truncated_normal_(
     """Fills `tensor` with the values that `truncated_normal` gives for its shape and dtype."""
     rng = seeds(seed, seed2, step, options, generator)
     if not torch.jit.is_scripting():
+        if is_being_loaded(tensor):
+            return tensor
         if is_sharded(tensor):
             return fill_shard("truncated_normal", tensor, [mean, std], rng)
     return _truncated_normal_(tensor, *parameter(mean), *parameter(std), *rng)
@@ -142,6 +148,8 @@ def shuffle(
 
     With `independent`, each 1-D slice along `dim` gets an order of its own.
     """
+    if not torch.jit.is_scripting():
+        dim = integer(dim)
     return _shuffle(value, dim, independent, *seeds(seed, seed2, step, options, generator))
 
 
@@ -159,7 +167,10 @@ def permutation(
 ) -> Tensor:
     """Entries [start, start + count) of the order in which `shuffle` puts n items.
 
-    Time and memory follow `count`, not n. A `start` above 0 needs a seeded call.
+    Time and memory follow `count`, not n. A `start` above 0 needs a seeded call. With a step for
+    each row, the result has a row for each step.
     """
     rng = seeds(seed, seed2, step, options, generator)
+    if not torch.jit.is_scripting():
+        n, start, count = integer(n), integer(start), integer(count)
     return _permutation(n, start, count, *rng, dtype, *devices(device))

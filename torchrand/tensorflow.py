@@ -3,6 +3,8 @@
 Its quirks come along (see docs/tensorflow.md). New code should use `torchrand.nn`.
 """
 
+import operator
+import random
 from typing import Optional, Union
 
 import torch
@@ -20,12 +22,22 @@ _truncated_normal = native.tensorflow_truncated_normal_run
 _shuffle = native.tensorflow_shuffle_run
 
 
-def op_seeds(global_seed: Optional[int], op_seed: int) -> tuple[int, int]:
+def op_seeds(global_seed: Optional[int], op_seed: Optional[int], index: int = 0) -> tuple[int, int]:
     """The (seed, seed2) of a `tf.random` call with `seed=op_seed` after `set_seed(global_seed)`.
 
-    `global_seed` is None if `tf.random.set_seed` was not called.
+    `global_seed` is None if `tf.random.set_seed` was not called. With `op_seed=None`, these are the
+    seeds of eager call number `index` among those that have no seed of their own.
     """
     modulus = 2**31 - 1
+    if index < 0 or (index > 0 and op_seed is not None):
+        raise ValueError(f"torchrand: index={index} must count calls that have op_seed=None")
+    if op_seed is None:
+        if global_seed is None:
+            return 0, 0
+        source = random.Random(operator.index(global_seed))
+        for _ in range(index):
+            source.randint(0, modulus)
+        op_seed = source.randint(0, modulus)
     pair = (87654321 if global_seed is None else global_seed) % modulus, op_seed % modulus
     return (0, modulus) if pair == (0, 0) else pair
 
@@ -38,7 +50,7 @@ class RandomUniform(OpInstance):
     def forward(
         self, shape: Shape, dtype: Optional[torch.dtype] = None, device: Optional[Device] = None
     ) -> Tensor:
-        return _uniform(sizes(shape), self.step, self.seed, self.seed2, dtype, devices(device)[0])
+        return _uniform(sizes(shape), *self._position_and_seeds(), dtype, devices(device)[0])
 
 
 class TruncatedNormal(OpInstance):
@@ -50,7 +62,7 @@ class TruncatedNormal(OpInstance):
         self, shape: Shape, dtype: Optional[torch.dtype] = None, device: Optional[Device] = None
     ) -> Tensor:
         return _truncated_normal(
-            sizes(shape), self.step, self.seed, self.seed2, dtype, devices(device)[0]
+            sizes(shape), *self._position_and_seeds(), dtype, devices(device)[0]
         )
 
 
@@ -83,9 +95,7 @@ class RandomUniformInt(OpInstance):
             sizes(shape),
             *parameter(minval),
             *parameter(maxval),
-            self.step,
-            self.seed,
-            self.seed2,
+            *self._position_and_seeds(),
             dtype,
             devices(device)[0],
         )
@@ -97,4 +107,4 @@ class RandomShuffle(OpInstance):
     OP_NAME = "RandomShuffle"
 
     def forward(self, value: Tensor) -> Tensor:
-        return _shuffle(value, self.step, self.seed, self.seed2)
+        return _shuffle(value, *self._position_and_seeds())

@@ -78,17 +78,39 @@ TORCHRAND_INLINE auto with_type(Dtype dtype, Visit visit) {
   }
 }
 
-// The greatest value of Out that is not above x, for |x| <= kLargest<Out>.
+// Rounds finite floats to nearest, ties to even.
+template <class V>
+TORCHRAND_INLINE auto bfloat16_bits(V x) {
+  return (bits_of(x) + 0x7fffu + ((bits_of(x) >> 16) & 1u)) >> 16;
+}
+
+template <class V>
+TORCHRAND_INLINE V half_spacing(V x) {
+  return max(reinterpret<float>(bits_of(x) & 0x7f800000u), 0x1p-14f) * 0x1p-10f;
+}
+
+// The value of Out that is nearest to x, for |x| <= kLargest<Out>.
+template <class Out, class V>
+TORCHRAND_INLINE V round_to(V x) {
+  if constexpr (std::is_same_v<Out, BFloat16>) {
+    return reinterpret<float>(bfloat16_bits(x) << 16);
+  } else if constexpr (std::is_same_v<Out, Half>) {
+    const V shift = half_spacing(x) * 0x1.8p23f;
+    return (x + shift) - shift;
+  } else {
+    return x;
+  }
+}
+
+// Likewise, the greatest that is not above x.
 template <class Out, class V>
 TORCHRAND_INLINE V floor_to(V x) {
   if constexpr (std::is_same_v<Out, BFloat16>) {
     const auto away_if_negative = bits_of(as_signed(x) >> 31) >> 16;
     return reinterpret<float>((bits_of(x) + away_if_negative) & 0xffff0000u);
   } else if constexpr (std::is_same_v<Out, Half>) {
-    const V spacing = max(reinterpret<float>(bits_of(x) & 0x7f800000u), 0x1p-14f) * 0x1p-10f;
-    const V shift = spacing * 0x1.8p23f;
-    const V nearest = (x + shift) - shift;
-    return select(nearest > x, nearest - spacing, nearest);
+    const V nearest = round_to<Half>(x);
+    return select(nearest > x, nearest - half_spacing(x), nearest);
   } else {
     return x;
   }
@@ -102,6 +124,15 @@ struct Range {
   TORCHRAND_INLINE auto lies_within(V low, V high) const {
     return low <= first && first <= last && last <= high;
   }
+
+  // A constant is rounded to nearest, and so may lie outside the interval.
+  template <class Out>
+  TORCHRAND_INLINE Range or_constant(Mask<V> is_constant, V value) const {
+    if (!any(is_constant)) [[likely]]
+      return *this;
+    const V rounded = round_to<Out>(value);
+    return {select(is_constant, rounded, first), select(is_constant, rounded, last)};
+  }
 };
 
 template <class Out, class V>
@@ -111,13 +142,7 @@ TORCHRAND_INLINE Range<V> values_between(V low, V high) {
           floor_to<Out>(clamp(high, -largest, largest))};
 }
 
-// Rounds finite floats to nearest, ties to even.
-template <class V>
-TORCHRAND_INLINE auto bfloat16_bits(V x) {
-  return (bits_of(x) + 0x7fffu + ((bits_of(x) >> 16) & 1u)) >> 16;
-}
-
-// Likewise, for |x| <= kLargest<Half>. SIMD targets have an instruction for it.
+// Rounds to nearest, for |x| <= kLargest<Half>. SIMD targets have an instruction for it.
 TORCHRAND_INLINE uint16_t half_bits(float x) {
 #ifdef __CUDA_ARCH__
   return __half_as_ushort(__float2half_rn(x));

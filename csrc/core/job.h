@@ -66,6 +66,7 @@ inline constexpr int kMaxParameters = 5;
 struct ParameterSets {
   int64_t count;
   Parameter parameter[kMaxParameters];
+  bool allows_constant = false;  // a scale of zero, or equal bounds
 };
 
 // Output elements are numbered in row-major order. They fall into equal runs that read one stream

@@ -30,7 +30,7 @@ struct ShuffleKernels {
 
 struct KeyKernels {
   void (*make)(const KeyJob&, int64_t count, Key* keys, Stream);
-  // Adds to the counter atomically and writes what it held.
+  // Adds to the counter atomically and, unless `before` is null, writes what it held.
   void (*advance)(int64_t* counter, int64_t amount, int64_t* before, Stream);
 };
 

@@ -38,17 +38,22 @@ struct Rounded {
   bool moved;  // a bound that had to be rounded inwards
 };
 
+template <class Value, class Stored>
+inline constexpr bool kHolds = sizeof(Stored) < sizeof(Value) || std::is_same_v<Stored, Value>;
+
 template <class Value, Number Exact>
 TORCHRAND_INLINE Rounded<Value> to_working(Exact exact, Role role) {
   if constexpr (Integer<Value>) {
     return {to_integer_bound(exact, role), false};
-  } else if constexpr (sizeof(Exact) < sizeof(Value) || std::is_same_v<Exact, Value>) {
+  } else if constexpr (kHolds<Value, Exact>) {
     return {static_cast<Value>(exact), false};
   } else {
     const auto nearest = static_cast<Value>(exact);
     const int direction = rounding_direction(nearest, exact);
     const bool raise = (role == Role::LowerBound) & (direction < 0);
-    const bool lower = (role == Role::UpperBound) & (direction > 0);
+    // A negative scale must not pass as zero.
+    const bool lower =
+        ((role == Role::UpperBound) | ((role == Role::Scale) & (nearest == 0))) & (direction > 0);
     return {step_up_if(raise, step_down_if(lower, nearest)), direction != 0};
   }
 }
@@ -67,32 +72,60 @@ TORCHRAND_INLINE int64_t offset_of(const Parameter& parameter, int64_t set) {
 
 // Kept out of line: it has a case for every dtype, and runs once for many samples.
 template <class Value>
-TORCHRAND_OUT_OF_LINE Rounded<Value> read_parameter(const Parameter& parameter, int64_t set) {
+TORCHRAND_OUT_OF_LINE Rounded<Value> read_parameter(const Parameter& parameter, int64_t set,
+                                                    Role role) {
   const int64_t offset = offset_of(parameter, set);
   return with_type(parameter.dtype, [&](auto stored) {
-    return to_working<Value>(decode(stored_value<decltype(stored)>(parameter, offset)),
-                             parameter.role);
+    return to_working<Value>(decode(stored_value<decltype(stored)>(parameter, offset)), role);
   });
 }
 
-// One set for each lane. Bit k of `moved` says that bound k was rounded, and so that bounds which
-// are now equal were not equal as given. Leaving it zero can only make a check stricter.
+// Between them, a double and an int64 tell apart the values of every dtype.
+TORCHRAND_INLINE bool are_equal(const Parameter& a, const Parameter& b, int64_t set) {
+  return read_parameter<double>(a, set, Role::Location).value ==
+             read_parameter<double>(b, set, Role::Location).value &&
+         read_parameter<int64_t>(a, set, Role::LowerBound).value ==
+             read_parameter<int64_t>(b, set, Role::LowerBound).value;
+}
+
+// One set for each lane. Clearing any of the flags can only make a check stricter.
 template <class V, int kCount>
 struct Parameters {
   V value[kCount ? kCount : 1];
-  unsigned moved = 0;
+  unsigned moved = 0;  // bit k says that bound k was rounded
+  bool allows_constant = false;
+  bool allows_equal_bounds = false;  // and if they are equal now, they were so as given
 
   TORCHRAND_INLINE const V& operator[](int k) const { return value[k]; }
 };
 
+// The upper bound follows the lower one, and a scale, if there is one, precedes it.
+template <class Sampler>
+concept HasRealBounds = requires { Sampler::kLowerBound; };
+
 template <class Sampler>
 TORCHRAND_INLINE auto read_set(const ParameterSets& sets, int64_t set) {
-  Parameters<typename Sampler::Value, Sampler::kParameters> result{};
+  using Value = typename Sampler::Value;
+  Parameters<Value, Sampler::kParameters> result{{}, 0, sets.allows_constant, sets.allows_constant};
   TORCHRAND_UNROLL
   for (int k = 0; k < Sampler::kParameters; ++k) {
-    const auto rounded = read_parameter<typename Sampler::Value>(sets.parameter[k], set);
+    const auto rounded = read_parameter<Value>(sets.parameter[k], set, sets.parameter[k].role);
     result.value[k] = rounded.value;
     result.moved |= unsigned{rounded.moved} << k;
+  }
+  if constexpr (HasRealBounds<Sampler>) {
+    // Bounds round inwards, but those of a constant round to nearest.
+    constexpr int k = Sampler::kLowerBound;
+    const bool has_no_spread = k > 0 && result[k - (k > 0)] == 0;
+    if (sets.allows_constant && result.moved >> k &&
+        (has_no_spread || result[k] >= result[k + 1])) {
+      const Parameter &low = sets.parameter[k], &high = sets.parameter[k + 1];
+      result.allows_equal_bounds = are_equal(low, high, set);
+      if (has_no_spread || result.allows_equal_bounds) {
+        result.value[k] = read_parameter<Value>(low, set, Role::Location).value;
+        result.value[k + 1] = read_parameter<Value>(high, set, Role::Location).value;
+      }
+    }
   }
   return result;
 }

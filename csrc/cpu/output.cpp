@@ -3,6 +3,7 @@
 
 #include "core/permutation.h"
 #include "core/walk.h"
+#include "cpu/scratch.h"
 #include "cpu/threads.h"
 
 namespace torchrand {
@@ -20,7 +21,8 @@ template <class Unit>
 void fill_and_scatter(const SampleJob& job, FillRange fill) {
   parallel_for(job.count, kGrain, [&](int64_t begin, int64_t end) {
     constexpr int64_t kCapacity = 4096;
-    alignas(64) Unit staged[kCapacity];
+    const Scratch<Unit[kCapacity]> scratch;
+    Unit* const staged = *scratch;
     Unit* const output = static_cast<Unit*>(job.output);
     for (int64_t first = begin; first < end; first += kCapacity) {
       const int64_t count = min(kCapacity, end - first);
@@ -76,8 +78,13 @@ void fill_and_transpose(const SampleJob& job, FillRange fill, int row_dim, int64
   const int64_t across = ceil_div(columns, tile_columns), down = ceil_div(rows, tile_rows);
   const int64_t tiles = job.count / (rows * columns) * across * down;
   parallel_for(tiles, ceil_div(kGrain, tile_rows * tile_columns), [&](int64_t begin, int64_t end) {
-    alignas(64) Unit staged[kCapacity];
-    int64_t offsets[kMostColumns];
+    struct Tile {
+      Unit staged[kCapacity];
+      int64_t offsets[kMostColumns];
+    };
+    const Scratch<Tile> scratch;
+    Unit* const staged = scratch->staged;
+    int64_t* const offsets = scratch->offsets;
     for (int64_t tile = begin; tile < end; ++tile) {
       const int64_t column = tile % across * tile_columns, row = tile / across % down * tile_rows;
       const int64_t first = (tile / (down * across) * rows + row) * columns + column;

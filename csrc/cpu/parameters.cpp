@@ -7,7 +7,7 @@ template <class Value>
 const Value* read_parameters(const Parameter& parameter, int64_t first, int64_t count,
                              bool may_borrow, Value* buffer) {
   if (!parameter.data) {
-    const Value number = read_parameter<Value>(parameter, 0).value;
+    const Value number = read_parameter<Value>(parameter, 0, parameter.role).value;
     for (int64_t i = 0; i < count; ++i) buffer[i] = number;
     return buffer;
   }

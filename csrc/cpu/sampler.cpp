@@ -115,7 +115,8 @@ void fill_short_sets(const SampleJob& job, int64_t begin, int64_t end, Out* valu
   const int64_t length = job.set_length, last_set = ceil_div(end, length);
   const int64_t per_tile = min(kTile / (length * kCount) * kCount, SetBatch<S>::kCapacity);
   SetBatch<S> batch;
-  alignas(64) Out staged[kTile];
+  const Scratch<Out[kTile]> scratch;
+  Out* const staged = *scratch;
   for (int64_t first_set = begin / length; first_set < last_set; first_set += per_tile) {
     const int64_t sets = min(per_tile, last_set - first_set), first = first_set * length;
     batch.read(job.sets, first_set, sets);

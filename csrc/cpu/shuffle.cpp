@@ -88,9 +88,9 @@ void write_orders(const OrderJob& job) {
       Index* const output = static_cast<Index*>(job.output) + row * job.count + first;
       const int64_t start = job.start + first * job.stride;
       if (all.length <= kLongestSwapped) {
-        WordBuffer<uint64_t> buffer;
+        const Scratch<WordBuffer<uint64_t>> buffer;
         const auto* words =
-            stream_words<PermutationWords>(key, 0, 0, swap_word_count(all.length), buffer);
+            stream_words<PermutationWords>(key, 0, 0, swap_word_count(all.length), *buffer);
         uint8_t order[kLongestSwapped];
         place_by_swaps(
             order, 1, all.length, [&](int64_t k) { return words[k]; },
@@ -101,7 +101,8 @@ void write_orders(const OrderJob& job) {
       Feistel cipher(all.length);
       cipher.set_key(key, 0);
       with_cipher_index(all.length, [&]<class Narrow>(Narrow) {
-        Narrow order[kBatch];
+        const Scratch<Narrow[kBatch]> scratch;
+        Narrow* const order = *scratch;
         for (int64_t done = 0; done < count; done += kBatch) {
           const int64_t size = min(kBatch, count - done);
           encipher_batch<Narrow>(cipher, all.length, start + done * job.stride, job.stride, size,
@@ -122,13 +123,13 @@ void shuffle_short(const ShuffleJob& job) {
   const auto input = static_cast<const Unit*>(job.data.input);
   const auto output = static_cast<Unit*>(job.data.output);
   parallel_for(all.key_count * all.per_key, kGrain / length, [&](int64_t begin, int64_t end) {
-    WordBuffer<uint64_t> buffer;
+    const Scratch<WordBuffer<uint64_t>> buffer;
     for_each_piece(begin, end, all.per_key, [&](int64_t row, int64_t first, int64_t count) {
       const Key key = key_at(all.keys, row);
       for (int64_t tile = first; tile < first + count; tile += per_tile) {
         const int64_t slices = min(per_tile, first + count - tile);
         const uint64_t* words =
-            stream_words<PermutationWords>(key, 0, tile * word_count, slices * word_count, buffer);
+            stream_words<PermutationWords>(key, 0, tile * word_count, slices * word_count, *buffer);
         for (int64_t i = 0; i < slices; ++i, words += word_count) {
           const int64_t start = slice_start(row * all.per_key + tile + i, length, inner);
           place_by_swaps(
@@ -152,7 +153,8 @@ void shuffle_long(const ShuffleJob& job) {
       const int64_t start = slice_start(slice, length, inner);
       const Unit* const input = static_cast<const Unit*>(job.data.input) + start;
       Unit* output = static_cast<Unit*>(job.data.output) + start + first * inner;
-      Index order[kBatch];
+      const Scratch<Index[kBatch]> scratch;
+      Index* const order = *scratch;
       for (int64_t done = 0; done < count; done += kBatch, output += kBatch * inner) {
         const int64_t size = min(kBatch, count - done);
         // One pack's data is on its way from memory while the next pack is enciphered.
@@ -207,11 +209,11 @@ void gather_rows(const GatherJob& job) {
 // TensorFlow's RandomShuffle: item i changes places with item i + word i % (length - i).
 template <class Unit>
 void swap_like_tensorflow(const Key& key, int64_t length, Unit* all_items) {
-  WordBuffer<uint32_t> buffer;
+  const Scratch<WordBuffer<uint32_t>> buffer;
   uint32_t distance[kTile];
   for (int64_t first = 0; first < length - 1; first += kTile) {
     const int32_t count = min(kTile, length - 1 - first);
-    const uint32_t* words = stream_words<PhiloxWords<uint32_t, 0>>(key, 0, first, count, buffer);
+    const uint32_t* words = stream_words<PhiloxWords<uint32_t, 0>>(key, 0, first, count, *buffer);
     // Doubles hold all of this exactly, and unlike integers they divide in vectors.
     const double remaining = length - first;
     for (int32_t i = 0; i < count; ++i) {

@@ -4,6 +4,7 @@
 #include "core/philox.h"
 #include "core/walk.h"
 #include "cpu/memory.h"
+#include "cpu/scratch.h"
 
 namespace torchrand::TORCHRAND_TARGET {
 
@@ -63,14 +64,22 @@ const typename Source::Word* mixed_words(const SampleJob& job, int draw, int64_t
 
   const int64_t first_run = first / job.run_length;
   const int64_t runs = (first + count - 1) / job.run_length - first_run + 1;
-  int64_t key_index[kTile], stream_index[kTile];
+  struct Tables {
+    alignas(64) uint32_t input[6][kCapacity];  // the counter's four words and the key's two
+    alignas(64) Word made[(kCapacity + 1) * kPerBlock];
+    int64_t key_index[kTile], stream_index[kTile];
+    int32_t run_start[kTile];
+  };
+  const Scratch<Tables> tables;
+  auto& input = tables->input;
+  Word* const made = tables->made;
+  int64_t *const key_index = tables->key_index, *const stream_index = tables->stream_index;
+  int32_t* const run_start = tables->run_start;
+
   for_each_offset(job.key_walk, first_run, runs, [&](int64_t i, int64_t at) { key_index[i] = at; });
   for_each_offset(job.index_walk, first_run, runs,
                   [&](int64_t i, int64_t at) { stream_index[i] = job.first_index + at; });
 
-  // Six rows: the counter's four words and the key's two.
-  alignas(64) uint32_t input[6][kCapacity];
-  int32_t run_start[kTile];
   int64_t blocks = 0, skipped = first - first_run * job.run_length, remaining = count;
   for (int64_t run = 0; run < runs; ++run, skipped = 0) {
     const Key key = key_at(job.keys, key_index[run]);
@@ -87,7 +96,6 @@ const typename Source::Word* mixed_words(const SampleJob& job, int draw, int64_t
   }
   for (auto& row : input) store(row + blocks, W(0));
 
-  alignas(64) Word made[(kCapacity + 1) * kPerBlock];
   for (int64_t i = 0; i < blocks; i += kLanes<W>) {
     const auto row = [&](int r) { return load<W>(input[r] + i); };
     Block<W> counters[] = {{{row(0), row(1), row(2), row(3)}}};
@@ -125,17 +133,17 @@ class TileWords {
   const Word* make(int draw) {
     const int64_t run = first_ / job_.run_length, within = first_ % job_.run_length;
     if (within + count_ > job_.run_length) {
-      return mixed_words<Source>(job_, draw, first_, count_, buffers_[draw]);
+      return mixed_words<Source>(job_, draw, first_, count_, (*buffers_)[draw]);
     }
     const Key key = key_at(job_.keys, offset_of(job_.key_walk, run));
     const int64_t index = job_.first_index + offset_of(job_.index_walk, run) + within;
-    return stream_words<Source>(key, draw, index, count_, buffers_[draw]);
+    return stream_words<Source>(key, draw, index, count_, (*buffers_)[draw]);
   }
 
   const SampleJob& job_;
   const int64_t first_, count_;
   const Word* words_[Source::kDraws] = {};
-  WordBuffer<Word> buffers_[Source::kDraws];
+  const Scratch<WordBuffer<Word>[Source::kDraws]> buffers_;
 };
 
 }  // namespace torchrand::TORCHRAND_TARGET

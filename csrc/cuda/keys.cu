@@ -24,10 +24,11 @@ struct Advance {
   TORCHRAND_INLINE void run(int64_t, int thread) const {
     if (thread > 0) return;
 #ifdef __CUDA_ARCH__
-    *before = atomicAdd(reinterpret_cast<unsigned long long*>(counter), amount);
+    const int64_t held = atomicAdd(reinterpret_cast<unsigned long long*>(counter), amount);
 #else
-    *before = __atomic_fetch_add(counter, amount, __ATOMIC_RELAXED);
+    const int64_t held = __atomic_fetch_add(counter, amount, __ATOMIC_RELAXED);
 #endif
+    if (before) *before = held;
   }
 };
 

@@ -8,6 +8,14 @@
 #include "cuda/runtime.h"
 
 namespace torchrand {
+
+namespace host_grid {
+KeyKernels key_kernels();
+}
+namespace cuda {
+KeyKernels key_kernels();
+}
+
 namespace {
 
 using c10::DispatchKey;
@@ -42,6 +50,12 @@ void check_tensor(const char* op, const char* argument, const Tensor& tensor) {
   TORCHRAND_REQUIRE_TYPE(op, !tensor.is_quantized(), argument,
                          " cannot be quantized, got dtype=", dtype_name(tensor.scalar_type()));
   check_device(op, argument, tensor.device());
+}
+
+void check_int64(const char* op, const char* argument, const Tensor& tensor) {
+  check_tensor(op, argument, tensor);
+  TORCHRAND_REQUIRE_TYPE(op, tensor.scalar_type() == at::kLong, argument,
+                         " must be an int64 tensor, got dtype=", dtype_name(tensor.scalar_type()));
 }
 
 void check_shape(const char* op, const char* argument, SymIntArrayRef shape,
@@ -82,6 +96,13 @@ Launcher::Launcher(Device device) : target(cpu_target()) {
   TORCH_CHECK(false, "torchrand was built without CUDA, so it cannot use device=", device,
               ". `python -m torchrand` says why.");
 #endif
+}
+
+KeyKernels Launcher::key_kernels() const {
+#ifdef TORCHRAND_WITH_CUDA
+  if (target == Target::cuda) return cuda::key_kernels();
+#endif
+  return host_grid::key_kernels();
 }
 
 bool is_capturing([[maybe_unused]] Device device) {
@@ -133,6 +154,9 @@ void define_composite(torch::Library& library, const std::string& schema,
   for (const auto key : {DispatchKey::CompositeImplicitAutograd, DispatchKey::FuncTorchVmapMode,
                          DispatchKey::FuncTorchBatchedDecomposition}) {
     implement(library, schema, key, kernel());
+  }
+  if (schema.find('!') != std::string::npos) {
+    implement(library, schema, DispatchKey::Functionalize, kernel());
   }
 }
 

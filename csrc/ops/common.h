@@ -27,6 +27,7 @@ std::string dtype_name(ScalarType dtype);
 
 void check_device(const char* op, const char* argument, Device device);
 void check_tensor(const char* op, const char* argument, const Tensor& tensor);
+void check_int64(const char* op, const char* argument, const Tensor& tensor);
 void check_shape(const char* op, const char* argument, SymIntArrayRef shape, int64_t element_bytes);
 
 Tensor allocate(SymIntArrayRef shape, ScalarType dtype, Device device);
@@ -38,6 +39,8 @@ Tensor bring_to(Device device, const Tensor& tensor);
 class Launcher {
  public:
   explicit Launcher(Device device);
+  KeyKernels key_kernels() const;
+
   Target target;
   Stream stream = nullptr;
 

@@ -199,6 +199,12 @@ void Draw::check_argument(const ParameterSpec& parameter, Argument& argument) co
 
 void Draw::describe_sets(ParameterSets& sets, const Arguments& arguments, IntArrayRef sizes) const {
   sets.count = c10::multiply_integers(sizes);
+  // No integer lies between equal bounds, which matters only if one is asked for.
+  sets.allows_constant = at::isFloatingType(scalar_type_)
+                             ? spec_.allows_constant
+                             : std::ranges::any_of(logical_shape(), [](const SymInt& size) {
+                                 return size.maybe_as_int().value_or(0) == 0;
+                               });
   for (size_t k = 0; k < arguments.size(); ++k) {
     Parameter& parameter = sets.parameter[k];
     parameter.role = spec_.parameters[k].role;

@@ -26,6 +26,7 @@ static const SamplerOps init_ops({
                    {"a", Role::LowerBound, -INFINITY},
                    {"b", Role::UpperBound, INFINITY}},
     .forms = kInPlace,
+    .allows_constant = true,
 });
 
 static const SamplerOps icdf_ops({

@@ -2,32 +2,16 @@
 
 #include <ATen/CPUGeneratorImpl.h>
 #include <ATen/ops/empty.h>
-#include <c10/util/thread_name.h>
-#include <torch/csrc/autograd/graph_task.h>
 
 #include "core/philox.h"
 #include "cuda/runtime.h"
+#include "ops/position.h"
 
 namespace torchrand {
-
-namespace host_grid {
-KeyKernels key_kernels();
-}
-namespace cuda {
-KeyKernels key_kernels();
-}
-
 namespace {
 
 using OptionalTensor = std::optional<Tensor>;
 using OptionalGenerator = std::optional<at::Generator>;
-
-KeyKernels key_kernels([[maybe_unused]] const Launcher& launcher) {
-#ifdef TORCHRAND_WITH_CUDA
-  if (launcher.target == Target::cuda) return cuda::key_kernels();
-#endif
-  return host_grid::key_kernels();
-}
 
 void check_generator(const char* op, const OptionalGenerator& generator, Device device) {
   if (!generator || !generator->defined() || device.is_meta()) return;
@@ -35,20 +19,7 @@ void check_generator(const char* op, const OptionalGenerator& generator, Device 
                     generator->device(), " but the output is on ", device);
 }
 
-void check_int64(const char* op, const char* argument, const Tensor& tensor) {
-  check_tensor(op, argument, tensor);
-  TORCHRAND_REQUIRE_TYPE(op, tensor.scalar_type() == at::kLong, argument,
-                         " must be an int64 tensor, got dtype=", dtype_name(tensor.scalar_type()));
-}
-
-void check_position(const char* op, const Tensor& position) {
-  check_int64(op, "the module's step buffer", position);
-  TORCHRAND_REQUIRE(op, !position.is_neg(), "the module's step buffer cannot be a negated view");
-  TORCHRAND_REQUIRE(op, position.dim() == 0,
-                    "the module's step buffer must be 0-d, got shape=", position.sym_sizes());
-}
-
-KeyJob fresh_key_job(const OptionalGenerator& generator, Device device) {
+KeyJob next_key_job(const OptionalGenerator& generator, Device device) {
 #ifdef TORCHRAND_WITH_CUDA
   if (device.is_cuda()) return cuda::fresh_key_job(generator, device);
 #endif
@@ -59,28 +30,50 @@ KeyJob fresh_key_job(const OptionalGenerator& generator, Device device) {
   return {source->random64(), source->random64(), 0, nullptr, nullptr, false};
 }
 
+// Checkpointing restores the default generators itself, but no other.
+KeyJob fresh_key_job(const OptionalGenerator& generator, Device device) {
+  if (!generator || !generator->defined()) return next_key_job(generator, device);
+  Replay replay;
+  if (!replay.is_needed() || is_capturing(device)) {
+    if (replay.is_rerun()) Replay::refuse("a generator in a CUDA graph");
+    return next_key_job(generator, device);
+  }
+  const auto take = [&](const at::Generator& source) {
+    const KeyJob job = next_key_job(source, device);
+    return Taken{{job.seed, job.seed2, job.step}, {}};
+  };
+  std::optional<Taken> key = replay.recall();
+  if (key || replay.is_rerun()) {
+    // A region that makes or restores its own generator expects it to move on again.
+    const Taken coming = take(generator->clone());
+    if (key ? key->is_same_as(coming) : Replay::was_taken(coming)) key = take(*generator);
+    if (!key) Replay::refuse("an explicit generator");
+  } else {
+    key = take(*generator);
+    replay.record(*key);
+    if (replay.may_be_rerun()) Replay::note_taken(*key, take(generator->clone()));
+  }
+  return {key->words[0], key->words[1], key->words[2], nullptr, nullptr, false};
+}
+
 Tensor write_keys(const KeyJob& job, SymIntArrayRef leading, Device device) {
   c10::SymDimVector shape(leading.begin(), leading.end());
   shape.push_back(kKeyWords);
   Tensor keys = allocate(shape, at::kLong, device);
   if (!device.is_meta() && keys.numel() > 0) {
     const Launcher launcher(device);
-    key_kernels(launcher).make(job, keys.numel() / kKeyWords,
-                               static_cast<Key*>(keys.mutable_data_ptr()), launcher.stream);
+    launcher.key_kernels().make(job, keys.numel() / kKeyWords,
+                                static_cast<Key*>(keys.mutable_data_ptr()), launcher.stream);
   }
   return keys;
 }
 
-// `like` gives the device. It is a new tensor for every call, so compilers cannot merge two draws.
-Tensor draw_key(const Tensor& like, OptionalGenerator generator) {
-  check_tensor("_draw_key", "like", like);
-  check_generator("_draw_key", generator, like.device());
-  return write_keys(like.is_meta() ? KeyJob{} : fresh_key_job(generator, like.device()), {},
-                    like.device());
+Tensor as_steps(const Tensor& steps, Device device) {
+  return bring_to(device, steps.scalar_type() == at::kLong ? steps : steps.to(at::kLong));
 }
 
 Tensor keys_for_steps(KeyJob job, const Tensor& steps, Device device) {
-  const Tensor dense = bring_to(device, steps).contiguous();
+  const Tensor dense = as_steps(steps, device).contiguous();
   job.more_step = dense.const_data_ptr<int64_t>();
   return write_keys(job, steps.sym_sizes(), device);
 }
@@ -99,30 +92,15 @@ Tensor make_key(const Tensor& like, SymInt seed, SymInt seed2, SymInt step,
                    : write_keys(job, {}, like.device());
 }
 
-// Writes the position of a module's next run to `step`, on the buffer's device.
-void take_step(const Tensor& position, int64_t amount, int64_t* step) {
-  // Only activation checkpointing and its like run a forward pass inside a backward pass.
-  TORCH_CHECK(torch::autograd::get_current_graph_task_id() == -1,
-              "torchrand: a seeded module was called during the backward pass, probably by "
-              "activation checkpointing. It would draw other values than in the forward pass and "
-              "give wrong gradients. Draw outside the checkpointed region, call the function with "
-              "step=, or drop the module's seeds.");
-  // Workers hold copies of the buffer, or race on a shared one. Their generators differ by worker
-  // and by epoch.
-  const Tensor counter =
-      c10::getThreadName() == "pt_data_worker"
-          ? position.new_full({}, static_cast<int64_t>(fresh_key_job({}, at::kCPU).seed))
-          : position;
-  const Launcher launcher(position.device());
-  key_kernels(launcher).advance(counter.mutable_data_ptr<int64_t>(), amount, step, launcher.stream);
-}
-
-Tensor next_step(const Tensor& position, SymInt amount) {
-  check_position("_next_step", position);
-  Tensor step = allocate({}, at::kLong, position.device());
-  if (!position.is_meta())
-    take_step(position, amount.expect_int(), step.mutable_data_ptr<int64_t>());
-  return step;
+// `like` gives the device. It is a new tensor for every call, so compilers cannot merge two draws.
+// The seeds are zero, unless they were unknown to the compiler.
+Tensor draw_key(const Tensor& like, OptionalGenerator generator, SymInt seed, SymInt seed2) {
+  check_tensor("_draw_key", "like", like);
+  check_generator("_draw_key", generator, like.device());
+  if (like.is_meta() || Randomness{"_draw_key", seed, seed2}.is_seeded()) {
+    return make_key(like, seed, seed2, 0, {}, false);
+  }
+  return write_keys(fresh_key_job(generator, like.device()), {}, like.device());
 }
 
 Tensor key(const Tensor& like, SymInt seed, SymInt seed2, std::optional<SymInt> step,
@@ -162,7 +140,10 @@ void KeyArray::check_leads(const char* op, c10::IntArrayRef output_shape) const 
   }
 }
 
-bool Randomness::is_seeded() const { return step || steps.defined() || seed != 0 || seed2 != 0; }
+c10::SymBool Randomness::seededness() const {
+  if (step || steps.defined()) return true;
+  return seed.sym_ne(0) | seed2.sym_ne(0);
+}
 
 bool Randomness::is_plain() const {
   return is_unobserved() && torchrand::is_plain(steps) && torchrand::is_plain(position);
@@ -170,11 +151,11 @@ bool Randomness::is_plain() const {
 
 void Randomness::check(Device device, const std::optional<SymInt>& batch) const {
   if (generator && generator->defined()) {
-    TORCHRAND_REQUIRE(op, !is_seeded(),
+    TORCHRAND_REQUIRE(op, (~seededness()).expect_true(__FILE__, __LINE__),
                       "generator cannot be given together with seed, seed2 or step");
     check_generator(op, generator, device);
   }
-  if (position.defined() && is_seeded()) check_position(op, position);
+  if (position.defined()) check_position(op, position);
   if (const Tensor& counter = position.defined() ? position : steps; counter.defined()) {
     TORCHRAND_REQUIRE(op, !counter.is_meta() || device.is_meta(),
                       "step is on device=meta but the output is on ", device);
@@ -185,7 +166,9 @@ void Randomness::check(Device device, const std::optional<SymInt>& batch) const 
   }
   if (!steps.defined()) return;
   TORCHRAND_REQUIRE(op, !step, "step and step_tensor cannot both be given");
-  check_int64(op, "step", steps);
+  check_tensor(op, "step", steps);
+  TORCHRAND_REQUIRE_TYPE(op, at::isIntegralType(steps.scalar_type(), /*includeBool=*/false),
+                         "step must hold integers, got dtype=", dtype_name(steps.scalar_type()));
   TORCHRAND_REQUIRE(op, steps.dim() <= 1, "step must be 0-d or 1-D, got shape=", steps.sym_sizes());
   if (!is_per_sample()) return;
   TORCHRAND_REQUIRE(op, batch, "step has shape=", steps.sym_sizes(),
@@ -197,37 +180,31 @@ void Randomness::check(Device device, const std::optional<SymInt>& batch) const 
 Tensor Randomness::key_tensor(Device device) const {
   static const auto draw = find_op<decltype(draw_key)>("torchrand::_draw_key");
   static const auto make = find_op<decltype(make_key)>("torchrand::_make_key");
-  static const auto next = find_op<decltype(next_step)>("torchrand::_next_step");
   const Tensor like = at::empty({0}, at::device(device));
-  if (!is_seeded()) return draw.call(like, generator);
-  const Tensor more_step = position.defined() ? next.call(position, advance) : steps;
+  const Tensor more_step = position.defined() ? step_tensor(position, advance, is_seeded()) : steps;
+  if (!is_seeded()) return draw.call(like, generator, seed, seed2);
   return make.call(like, seed, seed2, step.value_or(0),
-                   more_step.defined() ? OptionalTensor(bring_to(device, more_step)) : std::nullopt,
+                   more_step.defined() ? OptionalTensor(as_steps(more_step, device)) : std::nullopt,
                    verbatim);
 }
 
 KeyArray Randomness::direct_keys(Device device) const {
+  const Taken run = position.defined() ? take_step(position, advance.expect_int(), is_seeded())
+                                       : Taken{{}, steps};
   KeyJob job{};
-  int64_t taken = 0;
   if (!is_seeded()) {
     job = fresh_key_job(generator, device);
     if (job.more_seed) return {op, write_keys(job, {}, device)};
   } else {
     job = {static_cast<uint64_t>(seed.expect_int()),
            static_cast<uint64_t>(seed2.expect_int()),
-           static_cast<uint64_t>(step.value_or(0).expect_int()),
+           static_cast<uint64_t>(step.value_or(0).expect_int()) + run.words[0],
            nullptr,
            nullptr,
            verbatim};
-    if (position.defined() && position.is_cpu()) {
-      take_step(position, advance.expect_int(), &taken);
-      job.more_step = &taken;
-    } else if (position.defined()) {
-      return {op, keys_for_steps(job, next_step(position, advance), device)};
-    } else if (steps.defined() && steps.is_cpu() && steps.dim() == 0) {
-      job.more_step = steps.const_data_ptr<int64_t>();
-    } else if (steps.defined()) {
-      return {op, keys_for_steps(job, steps, device)};
+    if (const Tensor& more = run.tensor; more.defined()) {
+      if (!more.is_cpu() || more.dim() > 0) return {op, keys_for_steps(job, more, device)};
+      job.step += *as_steps(more, at::kCPU).const_data_ptr<int64_t>();
     }
   }
   KeyArray by_value;
@@ -249,7 +226,8 @@ Device choose_device(const char* op, const std::optional<Device>& given,
 }
 
 TORCH_LIBRARY_FRAGMENT(torchrand, library) {
-  const std::string draw = "_draw_key(Tensor like, Generator? generator=None) -> Tensor";
+  const std::string draw =
+      "_draw_key(Tensor like, Generator? generator=None, SymInt seed=0, SymInt seed2=0) -> Tensor";
   define(library, draw, /*is_random=*/true);
   implement_everywhere(library, draw, TORCHRAND_KERNEL(draw_key));
   define_pure_op(
@@ -257,8 +235,6 @@ TORCH_LIBRARY_FRAGMENT(torchrand, library) {
       "_make_key(Tensor like, SymInt seed, SymInt seed2, SymInt step, Tensor? steps=None, "
       "bool verbatim=False) -> Tensor",
       TORCHRAND_KERNEL(make_key));
-  define_pure_op(library, "_next_step(Tensor(a!) position, SymInt amount) -> Tensor",
-                 TORCHRAND_KERNEL(next_step));
   define_composite(library, c10::str("_key(Tensor like, ", kSeedArguments, ") -> Tensor"),
                    TORCHRAND_KERNEL(key));
 }

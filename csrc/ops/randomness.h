@@ -42,7 +42,9 @@ struct Randomness {
   SymInt advance = 1;
   bool verbatim = false;
 
-  bool is_seeded() const;
+  // A compiler may not know which it is, if a seed comes from a tensor or from NumPy.
+  c10::SymBool seededness() const;
+  bool is_seeded() const { return TORCH_GUARD_OR_FALSE(seededness()); }
   bool is_per_sample() const { return steps.defined() && steps.dim() == 1; }
   bool is_plain() const;
 

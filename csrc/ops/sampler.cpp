@@ -327,7 +327,6 @@ Ops::Ops(SamplerSpec spec) : spec_(std::move(spec)), in_place_name_(c10::str(spe
     const auto with_seeds =
         c10::str(name, "_(Tensor(a!) tensor, ", optional, kSeedArguments, ") -> Tensor(a!)");
     define_composite(library_, with_seeds, boxed(&Ops::in_place));
-    implement(library_, with_seeds, DispatchKey::Functionalize, boxed(&Ops::in_place)());
   }
 }
 

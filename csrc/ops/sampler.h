@@ -29,6 +29,7 @@ struct SamplerSpec {
   SamplerKernels (*kernels)(Target, Dtype);
   std::vector<ParameterSpec> parameters;
   unsigned forms;
+  bool allows_constant = false;  // from a scale of zero, or equal bounds
   bool tensorflow_counters = false;
 };
 

@@ -108,6 +108,13 @@ Tensor call_pure_shuffle(const Tensor& value, const Tensor& key, int64_t dim, bo
   return op.call(value, key, dim, independent);
 }
 
+// ATen can neither gather float8 and complex32 nor scatter their gradients.
+Tensor widened(const Tensor& value) {
+  if (!tracks_gradient(value)) return value;
+  if (value.scalar_type() == at::kComplexHalf) return value.to(at::kComplexFloat);
+  return value.itemsize() == 1 ? value.to(at::kFloat) : value;
+}
+
 // Shuffles indices and leaves the data to ATen, whose gradients hold in every mode.
 Tensor shuffle_autograd(const Tensor& value, const Tensor& key, int64_t dim, bool independent) {
   if (!tracks_gradient(value)) {
@@ -116,6 +123,9 @@ Tensor shuffle_autograd(const Tensor& value, const Tensor& key, int64_t dim, boo
   }
   dim = check_keyed_shuffle(value, key, dim);
   if (value.dim() == 0) return value.clone();
+  if (const Tensor wide = widened(value); !wide.is_same(value)) {
+    return shuffle_autograd(wide, key, dim, independent).to(value.scalar_type());
+  }
   const Tensor places = at::arange(value.sym_size(dim), key.options());
   if (!independent && key.dim() == 1) {
     return value.index_select(dim, call_pure_shuffle(places, key, 0, false));
@@ -166,7 +176,7 @@ void check_entries(const SymInt& n, const SymInt& start, const std::optional<Sym
   TORCHRAND_REQUIRE(op, holds(start.sym_ge(0) & start.sym_le(n)), "start=", start,
                     " must lie in [0, n] for n=", n);
   TORCHRAND_REQUIRE(op, holds(stride.sym_ge(1)), "stride=", stride, " must be positive");
-  const SymInt most = start == n ? 0 : (n - start - 1) / stride + 1;
+  const SymInt left = n - start, most = stride == 1 || left == 0 ? left : (left - 1) / stride + 1;
   TORCHRAND_REQUIRE(op, !count || holds(count->sym_ge(0) & count->sym_le(most)), "count=", *count,
                     " must lie in [0, ", most, "] for n=", n, " and start=", start);
   TORCHRAND_REQUIRE_TYPE(op, dtype == at::kLong || dtype == at::kInt, "dtype=", dtype_name(dtype),
@@ -199,14 +209,16 @@ Tensor permutation(SymInt n, SymInt start, std::optional<SymInt> count, SymInt s
   const Device device = choose_device(randomness.op, given, {}, {}, fallback);
   const ScalarType type = dtype.value_or(at::kLong);
   check_entries(n, start, count, 1, type);
-  randomness.check(device, std::nullopt);
-  TORCHRAND_REQUIRE(randomness.op, randomness.is_seeded() || start == 0, "start=", start,
+  const auto rows = randomness.is_per_sample() ? std::optional(steps->sym_size(0)) : std::nullopt;
+  randomness.check(device, rows);
+  TORCHRAND_REQUIRE(randomness.op, holds(randomness.seededness() | start.sym_eq(0)),
+                    "start=", start,
                     " needs seed, seed2 or step: each unseeded call has an order of its own");
   const SymInt size = count.value_or(n - start);
   if (!randomness.is_plain() || device.is_meta()) {
     return pure.call(randomness.key_tensor(device), n, start, size, 1, static_cast<int64_t>(type));
   }
-  Tensor output = allocate(size, type, device);
+  Tensor output = rows ? allocate({*rows, size}, type, device) : allocate(size, type, device);
   write_orders(output, randomness.direct_keys(device), n.expect_int(), start.expect_int(), 1);
   return output;
 }
@@ -258,12 +270,13 @@ Tensor tensorflow_shuffle_run(const Tensor& value, const Tensor& position, SymIn
   check_tensor(randomness.op, "value", value);
   const Device device = value.device();
   randomness.check(device, std::nullopt);
-  if (value.dim() == 0 || value.sym_numel() == 0) return value.clone();
+  if (value.dim() == 0 || TORCH_GUARD_OR_FALSE(value.sym_numel().sym_eq(0))) return value.clone();
   const SymInt rows = value.sym_size(0);
   check_tensorflow_length(rows, device);
   randomness.advance = (rows + 2) / 4;  // a word for each swap
   if (!randomness.is_plain() || !is_plain(value)) {
-    return value.index_select(0, pure.call(randomness.key_tensor(device), rows));
+    const Tensor order = pure.call(randomness.key_tensor(device), rows);
+    return widened(value).index_select(0, order).to(value.scalar_type());
   }
   Tensor output = allocate(value.sym_sizes(), value.scalar_type(), device);
   // An unseeded key has to come from the generator that the other path uses.

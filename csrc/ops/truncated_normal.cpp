@@ -9,6 +9,7 @@ static const SamplerOps ops({
     .kernels = truncated_normal_kernels,
     .parameters = {{"mean", Role::Location, 0}, {"std", Role::Scale, 1}},
     .forms = kFactory | kInPlace | kModule,
+    .allows_constant = true,
 });
 
 }  // namespace torchrand

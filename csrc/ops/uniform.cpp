@@ -9,6 +9,7 @@ static const SamplerOps ops({
     .kernels = uniform_kernels,
     .parameters = {{"low", Role::LowerBound, 0}, {"high", Role::UpperBound, 1}},
     .forms = kFactory | kInPlace | kModule,
+    .allows_constant = true,
 });
 
 }  // namespace torchrand

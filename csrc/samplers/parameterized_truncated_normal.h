@@ -10,7 +10,7 @@ namespace torchrand::TORCHRAND_TARGET::parameterized_truncated_normal {
 template <Floating Out>
 struct Sampler : PhiloxWords<UnsignedFor<Out>, stream_tag("bounded")> {
   using Value = Working<Out>;
-  static constexpr int kParameters = 4;
+  static constexpr int kParameters = 4, kLowerBound = 2;
 
   template <class V>
   struct Plan {
@@ -27,17 +27,26 @@ struct Sampler : PhiloxWords<UnsignedFor<Out>, stream_tag("bounded")> {
   static TORCHRAND_INLINE void check(const Set& set, Require require) {
     const auto mean = set[0], std = set[1], low = set[2], high = set[3];
     require(is_finite(mean), "{0} must be finite in {working}");
-    require(is_finite(std) && std > Value(0), "{1} must be positive and finite in {working}");
+    require(std > Value(0) || set.allows_constant, "{1} must be positive and finite in {working}");
+    require(is_finite(std) && std >= Value(0),
+            "{1} must be positive or 0, and finite in {working}");
     const bool a_bound_moved = set.moved & 0b1100;
-    require((low < high || a_bound_moved) && values_between<Out>(low, high).lies_within(low, high),
+    const auto is_constant =
+        (std == Value(0) && low <= high) || (low == high && set.allows_equal_bounds);
+    require((is_constant && abs(clamp(mean, low, high)) <= kLargest<Out>) ||
+                ((low < high || a_bound_moved) &&
+                 values_between<Out>(low, high).lies_within(low, high)),
             "{2} must be below {3}, with a finite {dtype} value in between");
   }
 
   template <class Set>
   static TORCHRAND_INLINE auto plan(const Set& set) {
     using V = std::decay_t<decltype(set[0])>;
-    return Plan<V>{TruncatedQuantile<V>::make(set[0], set[1], set[2], set[3]),
-                   values_between<Out>(set[2], set[3])};
+    const V mean = set[0], std = set[1], low = set[2], high = set[3];
+    const auto is_constant = std == Value(0) || low == high;
+    return Plan<V>{TruncatedQuantile<V>::make(mean, select(is_constant, Value(1), std), low, high),
+                   values_between<Out>(low, high).template or_constant<Out>(
+                       is_constant, clamp(mean, low, high))};
   }
 
   template <class V, class Draw>

@@ -33,16 +33,20 @@ struct Sampler : PhiloxWords<UnsignedFor<Out>, stream_tag("2sigma")> {
   static TORCHRAND_INLINE void check(const Set& set, Require require) {
     const auto mean = set[0], std = set[1];
     require(is_finite(mean), "{0} must be finite in {working}");
-    require(is_finite(std) && std > Value(0), "{1} must be positive and finite in {working}");
-    require(plan(set).range.lies_within(-upper_limit(-mean, std), upper_limit(mean, std)),
+    require(is_finite(std) && std >= Value(0),
+            "{1} must be positive or 0, and finite in {working}");
+    const auto low = -upper_limit(-mean, std), high = upper_limit(mean, std);
+    require(values_between<Out>(low, high).lies_within(low, high) ||
+                (std == Value(0) && abs(mean) <= kLargest<Out>),
             "no {dtype} value lies within twice {1} of {0}");
   }
 
   template <class Set>
   static TORCHRAND_INLINE auto plan(const Set& set) {
     const auto mean = set[0], std = set[1];
+    const auto range = values_between<Out>(-upper_limit(-mean, std), upper_limit(mean, std));
     return Plan<std::decay_t<decltype(mean)>>{
-        mean, std, values_between<Out>(-upper_limit(-mean, std), upper_limit(mean, std))};
+        mean, std, range.template or_constant<Out>(std == Value(0), mean)};
   }
 
   template <class V, class Draw>

@@ -15,7 +15,7 @@ struct Sampler;
 template <Floating Out>
 struct Sampler<Out> : PhiloxWords<UnsignedFor<Out>, stream_tag("uniform")> {
   using Value = Working<Out>;
-  static constexpr int kParameters = 2;
+  static constexpr int kParameters = 2, kLowerBound = 0;
 
   template <class V>
   struct Plan {
@@ -31,8 +31,9 @@ struct Sampler<Out> : PhiloxWords<UnsignedFor<Out>, stream_tag("uniform")> {
     require(abs(high) <= kLargest<Out>, "{1} must be finite in {dtype}");
     const auto first = values_between<Out>(low, high).first;
     const bool high_moved = set.moved & 2;
-    require(first < high || (first == high && high_moved),
-            "{0} must be below {1}, with a {dtype} value in between");
+    require(
+        first < high || (first == high && high_moved) || (low == high && set.allows_equal_bounds),
+        "{0} must be below {1}, with a {dtype} value in between");
   }
 
   template <class Set>
@@ -42,6 +43,7 @@ struct Sampler<Out> : PhiloxWords<UnsignedFor<Out>, stream_tag("uniform")> {
     const auto shrink = select(fits, Value(1), Value(0.5));
     auto range = values_between<Out>(low, step_down_if(true, high));
     range.last = max(range.first, range.last);
+    range = range.template or_constant<Out>(low == high, low);
     const auto width = high * shrink - low * shrink;
     // From 0, rounding to nearest misplaces no more mass than the spacing of u does.
     const auto zoom =
