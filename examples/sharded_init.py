@@ -4,6 +4,7 @@ torchrun --nproc-per-node=3 examples/sharded_init.py
 """
 
 import hashlib
+import os
 
 import torch
 import torch.distributed as dist
@@ -33,5 +34,8 @@ checksum = hashlib.sha256()
 for parameter in model.parameters():
     checksum.update(parameter.detach().full_tensor().numpy())
 if dist.get_rank() == 0:
-    print("checksum", checksum.hexdigest())
-dist.destroy_process_group()
+    print("checksum", checksum.hexdigest(), flush=True)
+
+# Skips Python's shutdown, during which gloo's threads now and then abort the process.
+dist.barrier()
+os._exit(0)

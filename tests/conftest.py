@@ -23,7 +23,17 @@ settings.load_profile("seeded")
 CUDA = pytest.param("cuda", marks=pytest.mark.cuda)
 
 
+def pytest_addoption(parser):
+    parser.addoption("--frameworks", action="store_true", help="also run tests/frameworks")
+
+
+def pytest_ignore_collect(collection_path, config):
+    return True if collection_path.name == "frameworks" and not config.option.frameworks else None
+
+
 def pytest_runtest_setup(item):
+    if item.get_closest_marker("torchscript") and not hasattr(torch.jit, "script"):
+        pytest.skip("this torch has no TorchScript")
     if item.get_closest_marker("cuda") and not torch.cuda.is_available():
         pytest.skip("needs a GPU")
 
@@ -49,3 +59,13 @@ def backend(request):
         return "cuda"
     torchrand.set_cpu_target(request.param)
     return "cpu"
+
+
+@pytest.fixture
+def fresh_compiler():
+    from torch._inductor import config
+
+    torch.compiler.reset()
+    # Before 2.13, inference graphs reorder draws: valid samples, but not eager's.
+    with config.patch({} if torch.__version__ >= "2.13" else {"reorder_for_locality": False}):
+        yield

@@ -6,7 +6,7 @@ from unittest import mock
 import pytest
 import torch
 import torch.distributed as dist
-from helpers import assert_same
+from helpers import assert_same, leave_process_group
 from torch.distributed.device_mesh import init_device_mesh
 from torch.distributed.fsdp import fully_shard
 from torch.distributed.tensor import DTensor, Partial, Replicate, Shard, distribute_tensor
@@ -37,6 +37,19 @@ def check_placements(mesh):
                     assert fill(sharded) is sharded
                 assert sharded._version > version
                 assert_same(sharded.full_tensor(), fill(whole))
+
+
+def check_complex(mesh):
+    whole = torch.zeros(5, 7, dtype=torch.complex64)
+    for dim in (0, 1):
+        local = whole.clone().split(-(-whole.shape[dim] // mesh.size()), dim)
+        local = local[dist.get_rank()] if dist.get_rank() < len(local) else whole.narrow(dim, 0, 0)
+        sharded = DTensor.from_local(local, mesh, [Shard(dim)], shape=whole.shape, stride=(7, 1))
+        for bounds in [(2.0, 2.0), (0.0, 1.0)]:
+            expected = tr.init.uniform_(whole.clone(), *bounds, seed=1)
+            start = min(dist.get_rank() * -(-whole.shape[dim] // mesh.size()), whole.shape[dim])
+            actual = tr.init.uniform_(sharded, *bounds, seed=1).to_local()
+            assert_same(actual, expected.narrow(dim, start, local.shape[dim]))
 
 
 def check_unseeded(mesh):
@@ -88,16 +101,22 @@ def check_fsdp_over_tensor_parallelism(mesh):
 def check_data_parallel_modules_and_sampler():
     class Noisy(torch.nn.Linear):
         def forward(self, x):
-            return self.noise([4]) + 0 * self.bias
+            return self.noise([4]) + 0 * (self.bias + self.weight[0])
 
     model = Noisy(1, 1)
-    model.noise = tr.nn.RandomUniform(seed=1, seed2=dist.get_rank())
-    parallel = torch.nn.parallel.DistributedDataParallel(model)
-    with torch.no_grad():
-        for step in range(2):
-            assert_same(parallel(0), tr.uniform([4], seed=1, seed2=dist.get_rank(), step=step))
-    expected = tr.permutation(24, step=0)[dist.get_rank() :: dist.get_world_size()]
-    assert list(tr.data.RandomSampler(range(24))) == expected.tolist()
+    rank, ranks = dist.get_rank(), dist.get_world_size()
+    for seed in (0, 1):  # with 0, rank 0's module has no seeds
+        model.noise = tr.nn.RandomUniform(seed=seed, seed2=rank)
+        parallel = torch.nn.parallel.DistributedDataParallel(model)
+        for step in range(3):
+            noise = parallel(0)
+            noise.sum().backward()
+            if seed or rank:
+                assert_same(noise, tr.uniform([4], seed=seed, seed2=rank, step=step))
+    order = tr.permutation(24, step=0).tolist()
+    assert list(tr.data.RandomSampler(range(24))) == order
+    assert list(tr.data.RandomSampler(range(24), num_replicas=ranks)) == order[rank::ranks]
+    assert list(tr.data.DistributedSampler(range(24))) == order[rank::ranks]
 
 
 if __name__ == "__main__":
@@ -105,6 +124,7 @@ if __name__ == "__main__":
     line = init_device_mesh("cpu", (dist.get_world_size(),))
     for check in (
         check_placements,
+        check_complex,
         check_unseeded,
         check_refusals_and_autograd,
         check_strided_shard,
@@ -115,5 +135,4 @@ if __name__ == "__main__":
         square = init_device_mesh("cpu", (2, 2), mesh_dim_names=("dp", "tp"))
         for check in (check_placements, check_unseeded, check_fsdp_over_tensor_parallelism):
             check(square)
-    print(f"rank {dist.get_rank()} passed")
-    dist.destroy_process_group()
+    leave_process_group()

@@ -4,6 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 import torch
 
 import torchrand as tr
@@ -13,11 +14,23 @@ FLOATS = [torch.float16, torch.bfloat16, torch.float32, torch.float64]
 INTEGERS = [getattr(torch, f"{sign}int{bits}") for sign in ("", "u") for bits in (8, 16, 32, 64)]
 SIGNIFICANCE = 1e-6  # for each statistical check, all with fixed seeds
 
+# A module as it is, and as TorchScript.
+CONVERSIONS = [
+    pytest.param(lambda module: module, id="eager"),
+    pytest.param(
+        lambda module: torch.jit.script(module), id="scripted", marks=pytest.mark.torchscript
+    ),
+]
+
 SAMPLERS = {
     "uniform": (tr.uniform, (-1.5, 2.25)),
     "truncated_normal": (tr.truncated_normal, (0.5, 2.0)),
     "parameterized": (tr.parameterized_truncated_normal, (0.5, 2.0, -1.0, 9.0)),
 }
+
+
+def saved_by_first_release(name):
+    return ROOT / "tests/data/saved_by_0.1" / name
 
 
 def load_data(name):
@@ -49,8 +62,21 @@ def run_python(*arguments, cwd=None, env=None):
     return result.stdout
 
 
-def torchrun(processes, script):
+def torchrun(processes, *command, cwd=None):
     rendezvous = ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
     launcher = ["-m", "torch.distributed.run", f"--nproc-per-node={processes}", *rendezvous]
     on_loopback = {"GLOO_SOCKET_IFNAME": "lo", "CUDA_VISIBLE_DEVICES": ""}
-    return run_python(*launcher, script, env=os.environ | on_loopback)
+    path = os.pathsep.join([str(ROOT / "tests"), *filter(None, [os.environ.get("PYTHONPATH")])])
+    env = os.environ | on_loopback | {"PYTHONPATH": path}
+    return run_python(*launcher, *command, cwd=cwd, env=env)
+
+
+def leave_process_group():
+    """Ends a rank that has passed, without Python's shutdown.
+
+    A gloo thread that frees a finished collective's tensors during that shutdown aborts the process,
+    with or without torchrand.
+    """
+    print("passed", flush=True)
+    torch.distributed.barrier()
+    os._exit(0)

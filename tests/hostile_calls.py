@@ -111,6 +111,8 @@ class Arguments:
         if name.endswith("_tensor"):
             form = rng.choice([[], shape[:1], [rng.choice([1, size]) for size in shape]])
             return self.tensor(form, rng.choice(FLOATS), name[:-7]) if rng.random() < 0.3 else None
+        if name == "owner":
+            return self.tensor([], torch.int64) if rng.random() < 0.3 else None
         if name == "key":
             return self.tensor([*shape[: rng.choice([0, 0, 1, 2])], 3], torch.int64)
         if kind == "Tensor":
@@ -179,6 +181,15 @@ def outcome(op, arguments, target):
     return own[0] if result is None else result
 
 
+def is_constant(named):
+    def values(name):
+        tensor = named.get(f"{name}_tensor")
+        return {named.get(name)} if tensor is None else set(tensor.flatten().tolist())
+
+    no_spread = any(std is not None and std < 1e-45 for std in values("std"))
+    return no_spread or (values("low") | values("a")) & (values("high") | values("b")) - {None}
+
+
 def check_meaning(name, named, result):
     if "shuffle" in name and result.dtype in FLOATS and not result.isnan().any():
         assert torch.equal(result.flatten().sort().values, named["value"].flatten().sort().values)
@@ -188,6 +199,8 @@ def check_meaning(name, named, result):
     elif ("uniform" in name or "normal" in name) and "icdf" not in name and result.numel():
         assert result.double().isfinite().all()
         values = result.flatten().tolist()
+        if is_constant(named):  # which is rounded to nearest, whatever the bounds
+            return
         for bound, number in named.items():
             if number is not None and named.get(f"{bound}_tensor") is None:
                 assert bound not in ("low", "minvals", "a", "minval") or number <= min(values)

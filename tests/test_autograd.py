@@ -120,3 +120,21 @@ def test_checkpointing_replays_unseeded_draws(device, reentrant):
         variant(x).sum().backward()
         results.append([x.grad, tr.uniform([4], device=device)])
     assert_same(*results)
+
+
+@pytest.mark.filterwarnings("ignore:ComplexHalf")
+@pytest.mark.parametrize("dtype", [torch.float8_e4m3fn, torch.float8_e5m2, torch.complex32])
+@pytest.mark.parametrize(
+    "shuffle",
+    [
+        lambda x: tr.shuffle(x, 1, True, seed=1),
+        lambda x: tr.shuffle(x, 1, seed=1),
+        lambda x: tr.shuffle(x, 1, step=[1, 2]),
+        lambda x: tr.tensorflow.RandomShuffle(1)(x.T),
+    ],
+)
+def test_shuffle_has_gradients_in_narrow_dtypes(device, dtype, shuffle):
+    x = torch.arange(8.0, device=device).view(2, 4).to(dtype).requires_grad_()
+    y = shuffle(x)
+    assert_same(y, shuffle(x.detach()))
+    assert_same(torch.autograd.grad(y, x, y.detach())[0], x)

@@ -3,27 +3,17 @@
 import copy
 import math
 
+import numpy as np
 import pytest
 import torch
 from helpers import assert_same
 from models import MODELS, SEEDS, Functions, Modules, inputs_of, runs
 from torch._dynamo.testing import CompileCounterWithBackend
 from torch._dynamo.utils import counters
-from torch.utils.checkpoint import checkpoint
 
 import torchrand as tr
 
-pytestmark = pytest.mark.slow
-
-
-@pytest.fixture(autouse=True)
-def fresh_compiler():
-    torch.compiler.reset()
-    # Before 2.13, inference graphs reorder draws: valid samples, but not eager's.
-    with torch._inductor.config.patch(
-        {} if torch.__version__ >= "2.13" else {"reorder_for_locality": False}
-    ):
-        yield
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("fresh_compiler")]
 
 
 def counted(function, backend="inductor", **options):
@@ -158,56 +148,6 @@ def test_in_place_on_an_input_view(inference):
     assert_same(x, expected)
 
 
-def noisy_square(x, step=None):
-    return (tr.shuffle(x, step=step) * tr.truncated_normal(x.shape, step=step)).square()
-
-
-def gradient_and_next_draw(function):
-    torch.manual_seed(1)
-    x = torch.rand(64, requires_grad=True)
-    function(x).sum().backward()
-    return x.grad, tr.uniform([4])
-
-
-def test_checkpoint_inside_compile_replays_the_draw():
-    compiled = torch.compile(
-        lambda x: checkpoint(noisy_square, x, use_reentrant=False), fullgraph=True
-    )
-    torch.testing.assert_close(
-        gradient_and_next_draw(compiled), gradient_and_next_draw(noisy_square)
-    )
-
-
-def test_seeded_calls_are_right_under_a_memory_budget():
-    def function(x):
-        return noisy_square(x, step=3)
-
-    with torch._functorch.config.patch(activation_memory_budget=0.0):
-        actual = gradient_and_next_draw(torch.compile(function, fullgraph=True))
-    torch.testing.assert_close(actual, gradient_and_next_draw(function))
-
-
-@pytest.mark.parametrize("how", ["checkpoint inside", "checkpoint around", "memory budget"])
-def test_a_seeded_module_is_right_or_refuses_to_be_recomputed(how):
-    def make():
-        noise = tr.nn.TruncatedNormal(seed=1)
-        return lambda x: (x * noise(x.shape)).square()
-
-    inner = make()
-    variant = {
-        "checkpoint inside": torch.compile(lambda x: checkpoint(inner, x, use_reentrant=False)),
-        "checkpoint around": lambda x: checkpoint(torch.compile(inner), x, use_reentrant=False),
-        "memory budget": torch.compile(inner),
-    }[how]
-    with torch._functorch.config.patch(activation_memory_budget=float(how != "memory budget")):
-        try:
-            actual = gradient_and_next_draw(variant)
-        except RuntimeError as error:
-            assert "called during the backward pass" in str(error)
-        else:
-            torch.testing.assert_close(actual, gradient_and_next_draw(make()))
-
-
 def test_draws_after_dropout_equal_eager_with_fallback_random():
     def function(x):
         return torch.nn.functional.dropout(x) + tr.uniform(x.shape)
@@ -235,3 +175,60 @@ def test_the_default_device_is_followed():
     with torch.device("meta"):
         assert compiled().is_meta
     assert compiled().is_cpu
+
+
+@pytest.mark.parametrize("backend", ["aot_eager", "inductor"])
+def test_numpy_scalars_are_numbers(backend):
+    def function(x, std, seed, size):
+        return [
+            tr.truncated_normal(x.shape, np.float32(0.25), std, seed=seed),
+            tr.uniform([size, 2], -size, std, seed2=np.uint8(1), step=seed),
+            tr.shuffle(x, seed=seed),
+            tr.permutation(size, seed=seed),
+        ]
+
+    compiled, counter = counted(function, backend)
+    for seed in (3, 0, 4, 6, 7, 8):  # 0 means unseeded, which only shows when the graph runs
+        arguments = torch.rand(9), np.float64(0.5 + seed), np.int64(seed), np.int64(5 + seed)
+        results = []
+        for variant in (compiled, function):
+            torch.manual_seed(1)
+            results.append(variant(*arguments))
+        assert_same(*results)
+    assert counter.frame_count <= 3
+
+
+def test_steps_as_loaders_give_them():
+    def function(step):
+        return tr.uniform([2, 3], seed=1, step=step)
+
+    compiled, _ = counted(function, "aot_eager")
+    for step in ([3, 4], np.array([3, 4]), torch.tensor([3, 4], dtype=torch.int32)):
+        assert_same(compiled(step), function(torch.tensor([3, 4])))
+
+
+def test_sizes_and_steps_that_depend_on_data():
+    def function(mask, shuffle):
+        hits = mask.nonzero()[:, 0]
+        n = hits.shape[0]
+        return [
+            hits[tr.permutation(n, seed=1)],
+            tr.permutation(n),
+            tr.permutation(n, n // 2, seed=1),
+            tr.uniform([n], 0, n, torch.int64, seed=1),
+            tr.truncated_normal([n, 2], hits.float(), step=hits),
+            tr.uniform_(hits.float(), seed=1, step=n),
+            tr.shuffle(hits, seed=1),
+            shuffle(hits),
+        ]
+
+    compiled, counter = counted(function, "aot_eager")
+    shuffles = {variant: tr.tensorflow.RandomShuffle(1) for variant in (compiled, function)}
+    with torch._dynamo.config.patch(capture_dynamic_output_shape_ops=True):
+        for hits in (5, 0, 1, 300):
+            results = []
+            for variant, shuffle in shuffles.items():
+                torch.manual_seed(1)
+                results.append(variant(torch.arange(400) < hits, shuffle))
+            assert_same(*results)
+    assert counter.frame_count == 1

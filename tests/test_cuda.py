@@ -96,7 +96,7 @@ def test_bad_values_in_a_cuda_tensor_fail_on_the_device():
     program = """
 import pytest, torch, torchrand
 with pytest.raises(RuntimeError, match="device-side assert"):
-    torchrand.truncated_normal([3], std=torch.zeros(3, device="cuda")).cpu()
+    torchrand.truncated_normal([3], std=-torch.ones(3, device="cuda")).cpu()
 """
     run_python("-c", program)
 

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 import reference
 import torch
-from helpers import assert_same, load_data
+from helpers import FLOATS, assert_same, load_data
 from reference import mp
+from torch.distributions import Normal, kl_divergence
 
 import torchrand as tr
 from torchrand.distributions import TruncatedNormal
@@ -215,3 +216,136 @@ def test_compiles_as_one_graph(compiler):
         value = variant(*parameters)
         results.append([value, *torch.autograd.grad(value, parameters)])
     torch.testing.assert_close(*results, rtol=1e-4, atol=1e-4)
+
+
+@pytest.mark.parametrize("loc", [-1.0, 0.0, 1.0])
+@pytest.mark.parametrize("at", [-1.0, 0.0, 1.0])
+def test_derivatives_where_the_peak_a_bound_and_the_value_meet(loc, at):
+    def derivatives(output, inputs):
+        (first,) = torch.autograd.grad(output, inputs, create_graph=True)
+        return [first.item(), *gradient(first, inputs)]
+
+    x = torch.tensor(at, dtype=torch.float64)
+    for ours, theirs in [
+        (lambda d: d.cdf(x), lambda t: t.cdf(at)),
+        (lambda d: d.log_prob(x), lambda t: t.log_prob(at)),
+        (lambda d: d.entropy(), lambda t: t.entropy()),
+        (lambda d: d.mean, lambda t: t.mean()),
+        (lambda d: d.variance, lambda t: t.variance()),
+    ]:
+        inputs = leaves([loc])
+        true = [
+            float(mp.diff(lambda m, f=theirs: f(reference.TruncatedNormal(m, 1, -1, 1)), loc, n))
+            for n in (1, 2)
+        ]
+        actual = derivatives(ours(TruncatedNormal(*inputs, 1.0, -1.0, 1.0)), inputs)
+        assert actual == pytest.approx(true, abs=1e-9)
+
+
+class Policy(torch.nn.Module):
+    def forward(self, loc):
+        law = TruncatedNormal(loc, 1.0, -1.0, 2.0, validate_args=False)
+        return law.rsample(seed=1) + 2 * law.icdf(torch.tensor(0.3))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "convert",
+    [
+        lambda policy: lambda loc: torch.vmap(policy)(loc[None]),
+        lambda policy: torch.func.functionalize(policy),
+        lambda policy: torch.export.export(policy, (torch.zeros(3),)).module(),
+        lambda policy: torch.export.export(policy, (torch.zeros(3),), strict=True).module(),
+    ],
+)
+def test_quantiles_keep_their_gradient_when_the_input_hides_that_it_needs_one(convert):
+    loc = torch.rand(3, requires_grad=True)
+    gradients = [torch.autograd.grad(f(loc).sum(), loc) for f in (convert(Policy()), Policy())]
+    torch.testing.assert_close(*gradients)
+
+
+def test_steps_follow_the_batch_or_else_the_sample_shape():
+    loc, steps = torch.tensor([[0.0, 1.0, 2.0], [3.0, 4.0, 5.0]]), [7, 8]
+    for sample_shape in [(), (2,), (5, 4)]:
+        both = TruncatedNormal(loc, 1.0, -1.0, 9.0).rsample(sample_shape, step=steps)
+        for row, step in enumerate(steps):
+            alone = TruncatedNormal(loc[row], 1.0, -1.0, 9.0).rsample(sample_shape, step=step)
+            assert_same(both[..., row, :], alone)
+    law = TruncatedNormal(0.0, 1.0, -1.0, 1.0)
+    assert_same(law.sample([2, 3], step=steps)[1], law.sample([3], step=8))
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize("bounds", [(-0.3, 0.3), (0.7, 0.74), (1e-7, 0.1), (-math.inf, -3.3)])
+def test_samples_lie_within_bounds_given_as_numbers(dtype, bounds):
+    loc = torch.zeros(50_000, dtype=dtype)
+    x = TruncatedNormal(loc, 1.0, *bounds).rsample(seed=1)
+    assert bounds[0] <= x.min().item() and x.max().item() <= bounds[1]
+    rounded = TruncatedNormal(loc, 1.0, *torch.tensor(bounds, dtype=dtype)).sample(seed=1)
+    inside = (bounds[0] <= rounded.double()) & (rounded.double() <= bounds[1])
+    assert_same(x[inside], rounded[inside])
+
+
+def test_the_support_of_tensor_bounds_that_are_infinite_in_places():
+    low, high = torch.tensor([[1, 1, -math.inf, -math.inf], [2, math.inf, 2, math.inf]]).double()
+    law = TruncatedNormal(0.0, 1.0, low.requires_grad_(), high.requires_grad_())
+    free = torch.tensor([[-3.0], [0.5]], dtype=torch.float64).repeat(1, 4).requires_grad_()
+    for registry in (torch.distributions.biject_to, torch.distributions.transform_to):
+        transform = registry(law.support)
+        inside = transform(free)
+        assert law.support.check(inside).all()
+        torch.testing.assert_close(transform.inv(inside), free)
+        slope, *by_bounds = torch.autograd.grad(inside.sum(), [free, low, high])
+        torch.testing.assert_close(transform.log_abs_det_jacobian(free, inside), slope.log())
+        assert all(part.isfinite().all() for part in by_bounds)
+    finite = torch.distributions.biject_to(torch.distributions.constraints.interval(1, 2))
+    torch.testing.assert_close(inside[:, 0], finite(free[:, 0]))
+
+
+def test_a_subclass_may_also_be_a_module():
+    class Both(TruncatedNormal, torch.nn.Module):
+        def __init__(self):
+            torch.nn.Module.__init__(self)
+            TruncatedNormal.__init__(self, torch.nn.Parameter(torch.zeros(())), 1.0, -1.0, 1.0)
+
+    law = Both()
+    law.rsample().backward()
+    assert [name for name, p in law.named_parameters() if p.grad > 0] == ["loc"]
+
+
+@pytest.mark.parametrize(
+    ("p", "q"),
+    [
+        ((0.2, 0.5, -1, 1), (-0.1, 0.8, -1, 1)),
+        ((0, 1, 30, 31), (0.5, 1.1, 29, math.inf)),
+        ((0, 1, 2, 2.0001), (5, 3, 1, 4)),
+        ((3, 0.1, -math.inf, 0), (0, 2, -math.inf, math.inf)),
+    ],
+)
+def test_kl_divergence_and_its_gradient_against_mpmath(p, q):
+    def truth(*numbers):
+        a, b = reference.TruncatedNormal(*numbers[:4]), reference.TruncatedNormal(*numbers[4:])
+        square = (a.variance() + (a.mean() - b.loc) ** 2) / b.scale**2
+        return square / 2 + mp.log(mp.sqrt(2 * mp.pi) * b.scale * b.total) - a.entropy()
+
+    inputs = leaves(p + q)
+    kl = kl_divergence(TruncatedNormal(*inputs[:4]), TruncatedNormal(*inputs[4:]))
+    assert kl.item() == pytest.approx(float(truth(*p, *q)), rel=1e-11)
+    orders = torch.eye(8, dtype=torch.int64).tolist()
+    true = [
+        float(mp.diff(truth, p + q, n)) if math.isfinite(x) else 0 for x, n in zip(p + q, orders)
+    ]
+    assert gradient(kl, inputs) == pytest.approx(true, rel=1e-7, abs=1e-9)
+
+
+def test_kl_divergence_with_normals_and_wider_supports():
+    p, q = Normal(torch.tensor([0.0, 2.0]), 1.5), Normal(torch.tensor([[1.0], [-3.0]]), 0.7)
+    whole_p, whole_q = (TruncatedNormal(x.loc, x.scale, -math.inf, math.inf) for x in (p, q))
+    for pair in [(whole_p, q), (p, whole_q), (whole_p, whole_q)]:
+        torch.testing.assert_close(kl_divergence(*pair), kl_divergence(p, q))
+    narrow = TruncatedNormal(0.2, 0.5, -1.0, 1.0)
+    assert kl_divergence(narrow, narrow) == 0
+    assert kl_divergence(p, narrow).isposinf().all()
+    assert kl_divergence(narrow, TruncatedNormal(0.2, 0.5, -1.0, 0.9)) == math.inf
+    other = TruncatedNormal(-0.1, 0.8, -1.0, 1.0)
+    assert kl_divergence(narrow, other) == pytest.approx(0.1118468, abs=1e-6)

@@ -34,8 +34,11 @@ def test_sharded_init_has_one_checksum():
     assert [len(checksum) for checksum in checksums] == [64]
 
 
-def test_the_cpp_loader_prints_what_python_does(tmp_path):
-    folder = shutil.copytree(EXAMPLES / "torchscript", tmp_path / "example")
+@pytest.mark.parametrize(
+    "name", ["aot_inductor", pytest.param("torchscript", marks=pytest.mark.torchscript)]
+)
+def test_the_cpp_loader_prints_what_python_does(name, tmp_path):
+    folder = shutil.copytree(EXAMPLES, tmp_path / "examples") / name
     command = [
         "make",
         "--silent",

@@ -64,7 +64,7 @@ def test_variance_scaling(distribution, mode, fan):
     ("call", "message"),
     [
         (lambda x: tr.init.trunc_normal_(x, a=1.0, b=0.5), "a=1 must be below b=0.5"),
-        (lambda x: tr.init.trunc_normal_(x, std=0.0), "std=0"),
+        (lambda x: tr.init.trunc_normal_(x, std=-1.0), "std=-1"),
         (lambda x: tr.init.uniform_(x, 2.0, 1.0), "a=2.0, b=1.0"),
         (lambda x: tr.init.variance_scaling_(x[0]), "tensor needs 2"),
         (lambda x: tr.init.variance_scaling_(x, -1), "scale=-1"),

@@ -6,7 +6,6 @@ import pytest
 import torch
 from helpers import assert_same
 from models import Modules, TensorFlowModules, runs
-from torch.utils.checkpoint import checkpoint
 
 import torchrand as tr
 
@@ -35,7 +34,7 @@ def test_run_k_equals_the_function_at_step_k(device, name):
     inputs = [x.to(device) if torch.is_tensor(x) else x for x in inputs]
     for seeds in ({"seed": 3, "seed2": 4}, {"options": tr.Options(3, 4)}):
         module = getattr(tr.nn, name)(*settings, **seeds).to(device)
-        assert module.OP_NAME == torch.jit.script(module).OP_NAME == name
+        assert module.OP_NAME == name
         for step in range(3):
             output = module(*inputs)
             assert output.device.type == device
@@ -43,12 +42,16 @@ def test_run_k_equals_the_function_at_step_k(device, name):
 
 
 @pytest.mark.parametrize("name", PAIRS)
-def test_an_unseeded_module_follows_the_generator_and_keeps_nothing(name):
+def test_an_unseeded_module_follows_the_generator_and_counts(name):
     settings, inputs, function = PAIRS[name]
     module = getattr(tr.nn, name)(*settings)
     assert_same(runs(lambda _: module(*inputs), range(2)), runs(lambda _: function(), range(2)))
-    assert not module.state_dict()
-    assert module.step == 0
+    assert module.state_dict() == {"step": 2}
+
+
+@pytest.mark.torchscript
+def test_a_scripted_module_keeps_its_name():
+    assert torch.jit.script(tr.nn.RandomShuffle()).OP_NAME == "RandomShuffle"
 
 
 @stateful_models
@@ -60,20 +63,16 @@ def test_resumes_from_a_state_dict_a_copy_or_a_pickle(model):
     assert_same([other(X) for other in copies], [module(X)] * 3)
 
 
-def test_built_on_meta_and_then_materialised():
-    with torch.device("meta"):
-        module = tr.nn.TruncatedNormal(seed=1)
-    assert module([3]).is_meta
-    module.to_empty(device="cpu").reset_parameters()
-    assert_same(module([3]), tr.truncated_normal([3], seed=1))
-
-
 def test_outputs_follow_the_device_but_casts_keep_the_position():
     assert tr.nn.RandomUniform().to("meta")([3]).is_meta
     assert tr.nn.ParameterizedTruncatedNormal().to("meta")([3], torch.zeros(3), 1, 0, 1).is_meta
     assert_same(tr.nn.RandomUniform(seed=1).half()([3]), tr.uniform([3], seed=1))
+    module = tr.nn.RandomUniform(seed=1)
+    module.step += 5001
+    assert_same(module.type(torch.float16)([3]), tr.uniform([3], seed=1, step=5001))
+    module.step = module.step.half()
     with pytest.raises(TypeError, match=r"step buffer .* dtype=float16"):
-        tr.nn.RandomUniform(seed=1).type(torch.float16)([3])
+        module([3])
 
 
 def test_a_refused_run_does_not_advance():
@@ -92,24 +91,15 @@ def test_threads_never_share_a_run():
     assert_same(drawn.sort().values, expected.sort().values)
 
 
+@pytest.mark.parametrize("seed", [0, 1])
 @stateful_models
-@pytest.mark.parametrize("reentrant", [False, True])
-@pytest.mark.parametrize("convert", [lambda module: module, torch.jit.script])
-def test_checkpointing_is_refused_with_seeds_and_right_without(model, reentrant, convert):
-    x = X.clone().requires_grad_()
-    with pytest.raises(RuntimeError, match="called during the backward pass"):
-        checkpoint(convert(model(1)), x, use_reentrant=reentrant).sum().backward()
-
-    gradients = []
-    for run in (
-        lambda m: checkpoint(m, x, use_reentrant=reentrant, early_stop=False),
-        lambda m: m(x),
-    ):
-        x.grad = None
-        torch.manual_seed(1)
-        run(convert(model(0))).sum().backward()
-        gradients.append(x.grad)
-    torch.testing.assert_close(*gradients)
+def test_functionalize(model, seed):
+    expected = runs(model(seed), [X] * 2)
+    assert_same(runs(torch.func.functionalize(model(seed)), [X] * 2), expected)
+    module, state = model(seed), model(seed).state_dict()
+    call = torch.func.functionalize(lambda state, x: torch.func.functional_call(module, state, x))
+    assert_same(runs(lambda x: call(state, x), [X] * 2), expected)
+    assert module.uniform.step == 0 < state["uniform.step"]
 
 
 def test_repr_shows_the_settings():

@@ -6,10 +6,12 @@ from typing import List
 
 import pytest
 import torch
-from helpers import ROOT, assert_same, run_python
+from helpers import assert_same, run_python
 from models import MODELS, SEEDS, Modules, inputs_of, runs
 
 import torchrand as tr
+
+pytestmark = pytest.mark.torchscript
 
 
 def reloaded(module):
@@ -28,7 +30,7 @@ def traced(module):
 
 
 CONVERSIONS = {
-    "script": torch.jit.script,
+    "script": lambda m: torch.jit.script(m),
     "script, load": lambda m: reloaded(torch.jit.script(m)),
     "freeze, load": lambda m: reloaded(torch.jit.freeze(torch.jit.script(m))),
     "optimize": lambda m: torch.jit.optimize_for_inference(torch.jit.script(m)),
@@ -108,13 +110,20 @@ torch.save(torch.jit.load("model.pt")(torch.ones(4, 5)), "output.pt")
     assert_same(torch.load(tmp_path / "output.pt"), scripted(x))
 
 
-@pytest.mark.parametrize("model", MODELS)
-def test_files_saved_by_the_first_release_still_open(model):
-    """They were saved after one run. Schemas may only gain trailing arguments with defaults."""
-    x, eager, folder = torch.ones(4, 5), model(1), ROOT / "tests/data/saved_by_0.1"
-    eager(x)
-    restored = model(1)
-    restored.load_state_dict(torch.load(folder / f"{model.__name__}.state.pt"))
-    archive = torch.jit.load(folder / f"{model.__name__}.script.pt")
-    program = torch.export.load(folder / f"{model.__name__}.pt2").module()
-    assert_same([restored(x), archive(x), program(x)], [eager(x)] * 3)
+def test_the_distribution_traces_with_its_gradient():
+    def function(loc):
+        law = tr.distributions.TruncatedNormal(loc, 1.0, -1.0, 2.0, validate_args=False)
+        return law.icdf(loc.sigmoid()) + law.rsample(seed=1)
+
+    loc = torch.rand(5, requires_grad=True)
+    results = [f(loc) for f in (reloaded(torch.jit.trace(function, torch.zeros(2))), function)]
+    assert_same(*results)
+    torch.testing.assert_close(*(torch.autograd.grad(y.sum(), loc) for y in results))
+
+
+def test_steps_of_any_integer_dtype():
+    def function(steps: torch.Tensor):
+        return tr.uniform([2, 3], step=steps)
+
+    steps = torch.tensor([3, 4])
+    assert_same(torch.jit.script(function)(steps.int()), function(steps))

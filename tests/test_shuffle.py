@@ -104,3 +104,10 @@ def test_lazily_conjugated_and_negated_values():
     value = torch.randn(9, dtype=torch.complex64).conj()
     for view in (value, value.imag):
         assert torch.equal(tr.shuffle(view, seed=1), view[tr.permutation(9, seed=1)])
+
+
+@pytest.mark.parametrize("n", [0, 9, 300])
+def test_a_permutation_for_each_step(backend, n):
+    steps, start = [4, 0, 4, -9], n // 3
+    rows = [tr.permutation(n, start, seed=1, step=step) for step in steps]
+    assert_same(tr.permutation(n, start, device=backend, seed=1, step=steps), torch.stack(rows))

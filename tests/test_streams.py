@@ -3,6 +3,7 @@
 import hashlib
 import math
 
+import numpy as np
 import pytest
 import reference
 import torch
@@ -142,3 +143,18 @@ def test_options_are_immutable_values():
     for name in ("seed", "_seed"):
         with pytest.raises(AttributeError, match="immutable"):
             setattr(options, name, 4)
+
+
+def test_forms_of_steps_agree(device):
+    steps = [3, 4, 100]
+    expected = tr.uniform([3, 2], seed=1, step=torch.tensor(steps))
+    frozen = np.array(steps[::-1])[::-1]
+    frozen.flags.writeable = False
+    forms = [steps, tuple(steps), frozen, np.array(steps, np.uint16), list(np.array(steps))]
+    for step in forms + [torch.tensor(steps, dtype=dtype, device=device) for dtype in INTEGERS]:
+        assert_same(tr.uniform([3, 2], device=device, seed=1, step=step), expected)
+    for wrapped in ([2**64 - 1], np.array([2**64 - 1], np.uint64), torch.tensor(-1).to(torch.int8)):
+        assert_same(tr.uniform([1], device=device, step=wrapped), tr.uniform([1], step=-1))
+    assert_same(
+        tr.uniform([9], seed=-1, seed2=2**63), tr.uniform([9], options=tr.Options(-1, 2**63))
+    )

@@ -64,8 +64,10 @@ def test_large_outputs(backend, case):
 
 @recorded("python_api")
 def test_python_seeds_and_scaling(case):
-    run = runner(case, tr.tensorflow.op_seeds(case["global_seed"], case["op_seed"]), "cpu")
-    for values in case["runs"]:
+    for index, values in enumerate(case["runs"]):
+        if index == 0 or case["op_seed"] is None:  # each such call is a new instance
+            seeds = tr.tensorflow.op_seeds(case["global_seed"], case["op_seed"], index)
+            run = runner(case, seeds, "cpu")
         x = run()
         given = {name: x.new_tensor(value) for name, value in case.get("args", {}).items()}
         if case["op"] == "uniform":
@@ -77,9 +79,12 @@ def test_python_seeds_and_scaling(case):
 
 def test_seed_mapping():
     for case in RECORDED["seed_mapping"]:
-        assert (
-            list(tr.tensorflow.op_seeds(case["global_seed"], case["op_seed"])) == case["pairs"][0]
-        )
+        for call, pair in enumerate(case["pairs"]):
+            index = call if case["op_seed"] is None else 0
+            assert list(tr.tensorflow.op_seeds(case["global_seed"], case["op_seed"], index)) == pair
+    assert tr.tensorflow.op_seeds(None, None) == (0, 0)
+    with pytest.raises(ValueError, match="index=1"):
+        tr.tensorflow.op_seeds(1, 2, 1)
 
 
 def test_the_bounds_give_the_integer_dtype():

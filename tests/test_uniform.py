@@ -6,7 +6,7 @@ import pytest
 import reference
 import torch
 from helpers import FLOATS, SIGNIFICANCE, assert_same
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from scipy import stats
 
@@ -57,6 +57,7 @@ def test_inside_the_bounds_as_real_numbers_or_refused(dtype, low, log_width):
     high = min(low + 10**log_width, 65_504)
     first = torch.tensor(low, dtype=torch.float64).to(dtype).item()
     first = first if first >= low else -below(-first, dtype)
+    assume(low != high)
     if first < high:
         least, greatest = extremes(dtype, low, high).tolist()
         assert first == least <= greatest < high

@@ -1,0 +1,2 @@
+MODEL = model.pt2
+include ../libtorch.mk
