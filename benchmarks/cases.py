@@ -81,10 +81,9 @@ def varied_bounds(shape: tuple[int, ...], dtype: torch.dtype, device: str) -> li
 
 def wrapped(function: Callable[..., Tensor], module: Any, *arguments: Any) -> dict[str, Work]:
     """The module, scripted and compiled interfaces. `function` takes nothing."""
-    interfaces = {
-        "module": partial(module(), *arguments),
-        "scripted": partial(torch.jit.script(module()), *arguments),
-    }
+    interfaces = {"module": partial(module(), *arguments)}
+    if hasattr(torch.jit, "script"):
+        interfaces["scripted"] = partial(torch.jit.script(module()), *arguments)
     if "compiled" not in peers.skipped:
         interfaces["compiled"] = torch.compile(function, fullgraph=True, dynamic=False)
     return interfaces
@@ -174,7 +173,7 @@ def small_wrapped_calls(device: str, interface: str) -> Race:
     theirs = wrapped(partial(torch.rand, 16, device=device), partial(TorchRand, device), [16])
     module = tr.nn.RandomUniform(seed=1).to(device)
     ours = wrapped(lambda: tr.uniform((16,), device=device), lambda: module, [16])
-    if interface not in ours:  # compilation was skipped
+    if interface not in ours:  # it was skipped, or this torch lacks it
         return Race(16, {}, {})
     return Race(16, {interface: ours[interface]}, {"torch.rand, likewise": theirs[interface]})
 

@@ -34,7 +34,7 @@ def test_run_k_equals_the_function_at_step_k(device, name):
     inputs = [x.to(device) if torch.is_tensor(x) else x for x in inputs]
     for seeds in ({"seed": 3, "seed2": 4}, {"options": tr.Options(3, 4)}):
         module = getattr(tr.nn, name)(*settings, **seeds).to(device)
-        assert module.OP_NAME == name
+        assert name == module.OP_NAME
         for step in range(3):
             output = module(*inputs)
             assert output.device.type == device
