@@ -74,8 +74,8 @@ def torchrun(processes, *command, cwd=None):
 def leave_process_group():
     """Ends a rank that has passed, without Python's shutdown.
 
-    A gloo thread that frees a finished collective's tensors during that shutdown aborts the process,
-    with or without torchrand.
+    A gloo thread that frees a finished collective's tensors during that shutdown aborts the
+    process, with or without torchrand.
     """
     print("passed", flush=True)
     torch.distributed.barrier()

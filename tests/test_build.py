@@ -45,7 +45,7 @@ def test_another_torch_release_gets_a_message_with_the_fix(tmp_path):
 
 def test_an_untested_torch_gets_a_warning_and_an_older_one_a_refusal(tmp_path):
     def found(version):
-        facts = "__version__ = %r\nfrom . import cuda, version" % version
+        facts = f"__version__ = {version!r}\nfrom . import cuda, version"
         files = {"__init__": facts, "cuda": "device_count = int", "version": "cuda = None"}
         (tmp_path / version / "torch").mkdir(parents=True)
         for name, text in files.items():

@@ -259,7 +259,7 @@ class TestCompiled:
             torch.testing.assert_close(train(source, wrap), train(source, plain))
         else:
             noise, x = source("cpu"), torch.ones(4, requires_grad=True)
-            with pytest.raises(RuntimeError, match="modified by an inplace|memory budget above 0"):
+            with pytest.raises(RuntimeError, match=r"modified by an inplace|memory budget above 0"):
                 wrap(lambda x: x * noise(x))(x).sum().backward()
 
     @each_source

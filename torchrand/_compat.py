@@ -68,17 +68,18 @@ def jit_graph() -> Any:
     return torch._C._get_tracing_state().graph()
 
 
-jit_value_of = torch._C._get_value_trace
-set_jit_value = torch._C._set_value_trace
+_untyped: Any = torch._C
+jit_value_of = _untyped._get_value_trace
+set_jit_value = _untyped._set_value_trace
 
 
 def without_jit_tracing(work: Callable[[], Any]) -> Any:
     state = torch._C._get_tracing_state()
-    torch._C._set_tracing_state(None)
+    _untyped._set_tracing_state(None)
     try:
         return work()
     finally:
-        torch._C._set_tracing_state(state)
+        _untyped._set_tracing_state(state)
 
 
 def holds_or_unknown(condition: Any) -> bool:
@@ -169,7 +170,7 @@ def pieces_cut_within(placement: Any) -> int:
     from torch.distributed.tensor.placement_types import Shard, _StridedShard
 
     if type(placement) is _StridedShard:
-        return placement.split_factor
+        return int(placement.split_factor)
     if type(placement) is not Shard:
         raise ValueError(f"torchrand: tensor has placement={placement}, which is not supported")
     return 1

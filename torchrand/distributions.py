@@ -150,7 +150,7 @@ class TruncatedNormal(Distribution):
         A step for each sample follows the first batch dimension, or else `sample_shape[0]`.
         """
         shape = self._extended_shape(sample_shape)
-        parameters = [p.detach().expand(shape) for p in self._arguments]
+        parameters: list[Any] = [p.detach().expand(shape) for p in self._arguments]
         rows = len(sample_shape) if self.batch_shape and _has_rows(seeds.get("step")) else 0
         if rows:
             parameters = [p.movedim(rows, 0) for p in parameters]
