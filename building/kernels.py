@@ -10,6 +10,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 SOURCES = ROOT / "csrc"
+KERNELS = SOURCES / "kernels"
 
 # Equal bits everywhere: no compiler may fuse a multiply and an add on its own.
 HOST_FLAGS = [
@@ -17,7 +18,13 @@ HOST_FLAGS = [
     *["-fPIC", "-fvisibility=hidden", "-Wall", "-Wextra"],
 ]
 CUDA_FLAGS = ["--fmad=false", "--prec-div=true", "--prec-sqrt=true", "--ftz=false"]
-LANGUAGE_FLAGS = ["-std=c++20", f"-I{SOURCES}"]
+
+# These kinds of kernel have one CPU loop and one CUDA launch, compiled for each of their headers.
+HEADERS = {kind: sorted((KERNELS / f"{kind}s").glob("*.h")) for kind in ("sampler",)}
+LANGUAGE_FLAGS = ["-std=c++20", f"-I{KERNELS}"] + [
+    f"-DTORCHRAND_FOR_EACH_{kind.upper()}(X)=" + " ".join(f"X({path.stem})" for path in headers)
+    for kind, headers in HEADERS.items()
+]
 
 PORTABLE = ["output", "scratch"]  # compiled once, for every CPU target
 
@@ -55,22 +62,20 @@ def host_command(compiler: list[str], *flags: str) -> list[str]:
 
 
 def target_steps(target: str, folder: str, command: list[str]) -> Iterator[Step]:
-    """One object for each of the folder's kernel files, and for each sampler."""
+    """One object for each of the folder's kernel files, and for each header that they serve."""
     command = [*command, f"-DTORCHRAND_TARGET={target}"]
-    names = {"cpu": ["parameters.cpp", "shuffle.cpp"], "cuda": ["keys.cu", "shuffle.cu"]}
-    for name in names[folder]:
-        yield compile_step(f"{target}/{name}.o", SOURCES / folder / name, command)
-    (source,) = (SOURCES / folder).glob("sampler.c*")
-    for header in sorted((SOURCES / "samplers").glob("*.h")):
-        which = [
-            f"-DTORCHRAND_SAMPLER={header.stem}",
-            f'-DTORCHRAND_SAMPLER_HEADER="samplers/{header.name}"',
-        ]
-        yield compile_step(f"{target}/{header.stem}.o", source, [*command, *which])
+    for source in sorted((KERNELS / folder).glob("*.c*")):
+        for header in HEADERS.get(source.stem, []):
+            name = header.relative_to(KERNELS)
+            which = [f"-DTORCHRAND_KERNEL={header.stem}", f'-DTORCHRAND_HEADER="{name}"']
+            yield compile_step(f"{target}/{header.stem}.o", source, [*command, *which])
+        if source.stem not in [*HEADERS, *PORTABLE]:
+            yield compile_step(f"{target}/{source.name}.o", source, command)
+    yield compile_step(f"{target}/target.o", KERNELS / "target.cpp", command)
 
 
 def simd_header(target: str) -> str:
-    return f'-DTORCHRAND_SIMD_HEADER="cpu/{target}.h"'
+    return f'-DTORCHRAND_SIMD_HEADER="core/simd/{target}.h"'
 
 
 def host_steps(compiler: list[str], simd_targets: dict[str, list[str]]) -> list[Step]:
@@ -82,9 +87,8 @@ def host_steps(compiler: list[str], simd_targets: dict[str, list[str]]) -> list[
         # These passes undo the interleaving of a pack's registers, which costs up to a third.
         fast += ["-fno-tree-ter", "-fno-tree-reassoc"]
     steps = [
-        *(compile_step(f"{name}.o", SOURCES / f"cpu/{name}.cpp", fast) for name in PORTABLE),
+        *(compile_step(f"{name}.o", KERNELS / f"cpu/{name}.cpp", fast) for name in PORTABLE),
         *target_steps("scalar", "cpu", host_command(compiler, "-O2")),
-        *target_steps("host_grid", "cuda", host_command(compiler, "-O2", "-x", "c++")),
     ]
     for target, flags in simd_targets.items():
         steps += target_steps(target, "cpu", [*fast, *flags, simd_header(target)])
@@ -99,10 +103,14 @@ def native_simd_targets() -> dict[str, list[str]]:
 
 
 def target_list(targets: list[str]) -> str:
-    return "-DTORCHRAND_FOR_EACH_TARGET(X,a)=" + " ".join(f"X({name},a)" for name in targets)
+    return "-DTORCHRAND_FOR_EACH_TARGET(X)=" + " ".join(f"X({name})" for name in targets)
 
 
-def run_steps(steps: list[Step], folder: Path) -> None:
+def build_folder() -> Path:
+    return Path(os.environ.get("TORCHRAND_BUILD_DIR", ROOT / "build/native"))
+
+
+def run_steps(steps: list[Step], folder: Path, quiet: bool = False) -> None:
     """Brings the outputs up to date, in parallel."""
 
     def path(text: str) -> str:
@@ -120,4 +128,4 @@ def run_steps(steps: list[Step], folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "build.ninja").write_text("\n".join(lines) + "\n")
     jobs = os.environ.get("MAX_JOBS", str(len(os.sched_getaffinity(0))))
-    subprocess.run(["ninja", "-C", str(folder), "-j", jobs], check=True)
+    subprocess.run(["ninja", "-C", str(folder), "-j", jobs, *["--quiet"] * quiet], check=True)

@@ -21,23 +21,32 @@ def cuda_steps(cuda: Cuda) -> list[Step]:
     code = ",".join([*(f"sm_{number}" for number in cuda.architectures), base])
     command = [
         *[cuda.nvcc, "-O3", *kernels.CUDA_FLAGS, f"-gencode=arch={base},code=[{code}]"],
-        *["-Xcompiler", ",".join(kernels.HOST_FLAGS), *os.environ.get("NVCCFLAGS", "").split()],
+        *[
+            "-Xfatbin",
+            "-compress-all",
+            "-Xcompiler",
+            ",".join(kernels.HOST_FLAGS),
+            *os.environ.get("NVCCFLAGS", "").split(),
+        ],
     ]
     return list(kernels.target_steps("cuda", "cuda", command))
+
+
+def folder_step(own: str, folder: Path, command: list[str]) -> Step:
+    """Compiles a folder as one file, since reading torch's headers is most of the work."""
+    *others, last = sorted(folder.glob("*.cpp"))
+    included = [flag for source in others for flag in ("-include", str(source))]
+    return kernels.compile_step(f"{own}/{folder.name}.o", last, [*command, *included])
 
 
 def build(torch: Torch, simd_targets: dict[str, list[str]], in_place: bool) -> Path:
     """Returns the folder that holds the PRODUCTS."""
     compiler, cuda = kernels.host_compiler(), find_cuda(torch)
     steps = kernels.host_steps(compiler, simd_targets)
-    targets = ["host_grid", "scalar", *simd_targets]
-    op_sources = sorted((SOURCES / "ops").glob("*.cpp"))
-    flags = ["-O2", "-isystem", f"{torch.folder}/include"]
+    flags = ["-O2", "-iquote", str(SOURCES), "-isystem", f"{torch.folder}/include"]
     search, libraries = [f"{torch.folder}/lib"], ["-lc10", "-ltorch_cpu"]
     if isinstance(cuda, Cuda):
         steps += cuda_steps(cuda)
-        targets.append("cuda")
-        op_sources.append(SOURCES / "cuda/runtime.cpp")
         flags += ["-DTORCHRAND_WITH_CUDA", "-isystem", str(cuda.include)]
         search.append(str(cuda.libraries))
         cuda_libraries = ["-lc10_cuda", "-ltorch_cuda", "-lcudart"]
@@ -49,13 +58,11 @@ def build(torch: Torch, simd_targets: dict[str, list[str]], in_place: bool) -> P
 
     # Kernels serve any torch. All else goes in a folder for this torch and this Python.
     own = f"torch-{torch.version}-{sys.implementation.cache_tag}"
-    command = kernels.host_command(compiler, *flags, kernels.target_list(targets))
-    steps = [kernels.compile_step(f"{own}/{s.name}.o", s, command) for s in op_sources] + steps
+    command = kernels.host_command(compiler, *flags)
+    folders = [SOURCES / "torch", *sorted((SOURCES / "torch").glob("*/"))]
+    steps = [folder_step(own, folder, command) for folder in folders if folder.is_dir()] + steps
     python = ["-isystem", sysconfig.get_path("include")]
-    bindings = [
-        kernels.compile_step(f"{own}/python/{source.name}.o", source, [*command, *python])
-        for source in sorted((SOURCES / "python").glob("*.cpp"))
-    ]
+    bindings = [folder_step(own, SOURCES / "python", [*command, *python])]
 
     # An installed package stands beside torch, which the build may have seen in a temporary folder.
     run_paths = search if in_place else ["$ORIGIN/../torch/lib", *search[1:]]
@@ -69,12 +76,13 @@ def build(torch: Torch, simd_targets: dict[str, list[str]], in_place: bool) -> P
 
     library = link(LIBRARY, steps, [*cuda_libraries, f"-Wl,-soname,{LIBRARY}"])
     module = link(MODULE, [*bindings, library], ["-ltorch_python", "-Wl,-rpath,$ORIGIN"])
-    folder = Path(os.environ.get("TORCHRAND_BUILD_DIR", kernels.ROOT / "build/native"))
+    folder = kernels.build_folder()
     kernels.run_steps([*steps, *bindings, library, module], folder)
     record = {
         "torch": torch.version,
         "cuda_major": cuda.version.split(".")[0] if isinstance(cuda, Cuda) else None,
         "cuda": described,
+        "targets": ["scalar", *simd_targets, *["cuda"] * isinstance(cuda, Cuda)],
         "warning": torch.warning,
     }
     (folder / own / RECORD).write_text(json.dumps(record))

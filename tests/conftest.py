@@ -1,6 +1,7 @@
 import os
 import tempfile
 
+import host_grid  # noqa: F401
 import pytest
 import torch
 from hypothesis import HealthCheck, settings

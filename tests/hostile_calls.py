@@ -7,9 +7,11 @@ import collections
 import faulthandler
 import math
 import random
+import re
 import sys
 import warnings
 
+import host_grid  # noqa: F401
 import torch
 from helpers import FLOATS, INTEGERS, assert_same
 
@@ -19,18 +21,13 @@ DTYPES = [*FLOATS * 6, *INTEGERS, torch.bool, torch.complex64, torch.float8_e5m2
 NUMBERS = [0, 1, -1, 2, 0.5, -0.0, 3, 100, 255, 256, 65_504, 1e-45, 5e-324, 1e-30, 1e30, 3.4e38]
 NUMBERS += [1.7e308, -1.7e308, math.inf, -math.inf, math.nan, 2**31, 2**63 - 1, -(2**63), True]
 HUGE = [-1, -(2**63), 2**47, 2**62, 2**63 - 1]
-CLEAR_ERRORS = (ValueError, TypeError, IndexError, RuntimeError)
-SETTINGS = {
-    "_force_cpu_target",
-    "_cpu_target",
-    "_built_targets",
-    "_usable_cpu_targets",
-    "_samplers",
-}
+QUERIES = {"_force_cpu_target", "_cpu_target", "_usable_cpu_targets", "_samplers", "_is_seeded"}
+# Errors that torch raises for any op. All others must be ours, and of the documented types.
+TORCHS_ERRORS = "can't allocate memory|leaf Variable|Could not run .* from the 'Sparse"
 OPS = sorted(
     name.removeprefix("torchrand::")
     for name in torch._C._dispatch_get_all_op_names()
-    if name.startswith("torchrand::") and name.removeprefix("torchrand::") not in SETTINGS
+    if name.startswith("torchrand::") and name.removeprefix("torchrand::") not in QUERIES
 )
 SENSIBLE = {
     "low": -1,
@@ -104,10 +101,9 @@ class Arguments:
         rng, shape = self.rng, self.shape
         if name in ("logical_shape", "offsets") and not (self.has_window or self.hostile()):
             return None
-        if name == "step_tensor" or name == "steps":
-            return (
-                self.tensor(shape[: rng.randint(0, 1)], torch.int64) if rng.random() < 0.3 else None
-            )
+        if re.fullmatch("(step|seed|seed2)(_tensor|s)|seeds2", name):
+            is_given = rng.random() < (0.3 if "step" in name else 0.1)
+            return self.tensor(shape[: rng.randint(0, 1)], torch.int64) if is_given else None
         if name.endswith("_tensor"):
             form = rng.choice([[], shape[:1], [rng.choice([1, size]) for size in shape]])
             return self.tensor(form, rng.choice(FLOATS), name[:-7]) if rng.random() < 0.3 else None
@@ -171,8 +167,9 @@ def outcome(op, arguments, target):
     own = list(map(copied, arguments))
     try:
         result = op(*own)
-    except CLEAR_ERRORS as error:
-        assert "INTERNAL ASSERT" not in str(error), error
+    except (ValueError, TypeError, IndexError, RuntimeError) as error:
+        is_ours = str(error).startswith("torchrand") and not isinstance(error, RuntimeError)
+        assert is_ours or re.search(TORCHS_ERRORS, str(error)), error
         if "allocate" not in str(error):
             for before, after in zip(arguments, own):
                 if torch.is_tensor(before) and not (before.is_sparse or before.is_meta):

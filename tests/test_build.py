@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -62,10 +63,30 @@ def test_an_untested_torch_gets_a_warning_and_an_older_one_a_refusal(tmp_path):
 
 def test_no_wide_code_can_be_linked_in_place_of_portable_code():
     """A SIMD object must define no shared function outside its own namespace."""
-    objects = [*ROOT.glob("build/native/avx*/*.o"), *ROOT.glob("build/native/neon/*.o")]
+    folder = Path(os.environ.get("TORCHRAND_BUILD_DIR", ROOT / "build/native"))
+    objects = [*folder.glob("avx*/*.o"), *folder.glob("neon/*.o")]
     if not objects:
         pytest.skip("the library was not built in this checkout")
     for path in objects:
         symbols = subprocess.check_output(["nm", "-C", "--defined-only", path], text=True)
-        shared = [line for line in symbols.splitlines() if line.split()[1] in "TW"]
+        shared = [line for line in symbols.splitlines() if line.split()[1] in "TWDR"]
         assert shared and all(f"::{path.parent.name}::" in line for line in shared), path
+
+
+def test_the_emulated_grid_is_not_part_of_the_library():
+    assert b"host_grid" not in Path(tr.library_path()).read_bytes()
+    assert "host_grid" in tr.cpu_targets()
+
+
+@pytest.mark.parametrize(
+    ("folder", "forbidden"),
+    [
+        ("kernels", "<(torch|ATen|c10)/"),
+        ("kernels/core", '"(cpu|cuda)/'),
+        ("torch", '"(cpu|cuda)/'),
+    ],
+)
+def test_layers_include_only_what_lies_below_them(folder, forbidden):
+    sources = [path for path in (ROOT / "csrc" / folder).rglob("*.*") if path.suffix != ".pyc"]
+    assert sources
+    assert not [path for path in sources if re.search(f"#include {forbidden}", path.read_text())]

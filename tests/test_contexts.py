@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import torch
 from helpers import assert_same
+from hostile_calls import QUERIES
 from models import MODELS, SEEDS, runs
 from torch._subclasses import FakeTensorMode
 from torch.utils._python_dispatch import TorchDispatchMode
@@ -129,7 +130,7 @@ def test_opcheck_passes_for_every_op(device, training):
         name for name in torch._C._dispatch_get_all_op_names() if name.startswith("torchrand::")
     }
     unchecked = with_tensors - {op.name() for op in recorder.calls}
-    assert all("target" in name or "samplers" in name for name in unchecked), unchecked
+    assert unchecked == {f"torchrand::{name}" for name in QUERIES}
 
     for op, (args, kwargs) in recorder.calls.items():
         writes = op._schema.is_mutable

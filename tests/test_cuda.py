@@ -88,8 +88,31 @@ def test_a_sampler_is_one_launch(seeds):
 def test_numbers_beside_cuda_tensors_are_checked_on_the_host():
     with pytest.raises(ValueError, match="std=-1"):
         tr.truncated_normal([3], torch.zeros(3, device="cuda"), -1)
-    with pytest.raises(ValueError, match="generator is on cpu"):
-        tr.uniform([3], device="cuda", generator=torch.Generator())
+    with pytest.raises(ValueError, match="generator is on cuda"):
+        tr.uniform([3], generator=torch.Generator("cuda"))
+
+
+def test_a_cpu_generator_gives_the_cpus_values():
+    generators = [torch.Generator().manual_seed(1) for _ in range(2)]
+    on_gpu = tr.uniform([99], device="cuda", generator=generators[0])
+    assert on_gpu.is_cuda
+    assert_same(on_gpu, tr.uniform([99], generator=generators[1]))
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        lambda: {"generator": torch.Generator()},
+        lambda: {"low": torch.zeros(3)},
+        lambda: {"low": torch.zeros(3).pin_memory()},
+        lambda: {"step": torch.arange(3)},
+        lambda: {"seed": torch.tensor(3)},
+    ],
+)
+def test_what_is_on_the_cpu_cannot_be_captured(arguments):
+    given = arguments()
+    with pytest.raises(ValueError, match=r"cpu, so .* CUDA graph"):
+        captured(lambda: tr.uniform([3], device="cuda", **given))
 
 
 def test_bad_values_in_a_cuda_tensor_fail_on_the_device():

@@ -18,7 +18,7 @@ def with_one(bad, good=1.0, size=3):
     return values
 
 
-REFUSED = [
+BAD_VALUES = [
     (lambda: tr.uniform([3], NAN), "low=nan must be finite"),
     (lambda: tr.uniform([3], 0, INF), "high=inf must be finite"),
     (lambda: tr.uniform([3], 2, 1), "low=2 must be below high=1"),
@@ -35,16 +35,9 @@ REFUSED = [
     (lambda: tr.uniform([3], 0, 129, torch.int8), "high=129 is above the range of int8"),
     (lambda: tr.uniform([3], 0, 2**63, torch.int64), "high=.* must fit in int64"),
     (lambda: tr.uniform([3], 0, NAN, torch.int64), "high=nan"),
-    (lambda: tr.uniform([3], 1j), "low must be real"),
-    (lambda: tr.uniform([3], "0"), "'low'"),
-    (lambda: tr.uniform([3], dtype=torch.bool), "dtype=bool is not one of float16"),
-    (lambda: tr.uniform([3], dtype=torch.complex64), "dtype=complex64"),
     (lambda: tr.uniform([3], device="xpu"), "device=xpu"),
     (lambda: tr.uniform([3, -1]), r"shape=\[3, -1\] has a negative size"),
     (lambda: tr.uniform([2**40, 2**40]), "shape=.* is too large"),
-    (lambda: tr.uniform([2**70]), "shape"),
-    (lambda: tr.uniform([2.5]), "'shape'"),
-    (lambda: tr.uniform([2**50]), "allocate"),
     (lambda: tr.truncated_normal([3], INF), "mean=inf must be finite"),
     (lambda: tr.truncated_normal([3], 1e60), r"mean=1e\+60 must be finite in float32"),
     (lambda: bounded([3], 0, 0, -1, 1), "stdevs=0 must be positive"),
@@ -52,7 +45,6 @@ REFUSED = [
     (lambda: tr.truncated_normal([3], std=-1.5), "std=-1.5 must be positive"),
     (lambda: tr.truncated_normal([3], std=-1e-60), "std=-1e-60 must be positive"),
     (lambda: tr.truncated_normal([3], 1e6, dtype=torch.half), "no float16 value .* mean="),
-    (lambda: tr.truncated_normal([3], dtype=torch.int32), "dtype=int32"),
     (lambda: tr.truncated_normal([3], std=-1, device="meta"), "std=-1"),
     (lambda: bounded([3, 2], 0, with_one(-2), -1, 1), r"stdevs=-2 .* index \[1, 0\]"),
     (lambda: bounded([300_000], with_one(NAN, size=300_000), 1, -1, 1), r"means=nan .*\[299998\]"),
@@ -63,47 +55,71 @@ REFUSED = [
     (lambda: bounded([3, 4], torch.zeros(4), 1, -1, 1), r"means has shape=\[4\].*length 1 or 3"),
     (lambda: bounded([3, 4, 5], 0, torch.ones(4, 5), -1, 1), "stdevs .* ambiguous .* unsqueeze"),
     (lambda: bounded([3, 4], 0, 1, torch.zeros(3, 2), 1), "minvals .* dimension 1"),
-    (lambda: bounded([3], 0, 1, 0, torch.ones(3).bool()), "maxvals .* dtype=bool"),
-    (lambda: bounded([3], torch.ones(3).to_sparse(), 1, 0, 1), "means .* layout="),
     (lambda: bounded([3], torch.ones(3, device="meta"), 1, 0, 1, device="cpu"), "means is on"),
     (lambda: bounded([3], None, 1, 0, 1), "means is required"),
     (lambda: tr.uniform([3], seed=2**64), f"seed={2**64} does not fit"),
-    (lambda: tr.uniform([3], seed2=1.5), "seed2 must be an integer, got 1.5"),
     (lambda: tr.uniform([3], seed=1, options=tr.Options(2)), "options .* seed=1"),
-    (lambda: tr.uniform([3], options=(1, 2)), "options must be"),
     (lambda: tr.uniform([3], seed=1, generator=torch.Generator()), "generator cannot"),
     (lambda: tr.uniform([3], step=0, generator=torch.Generator()), "generator cannot"),
     (lambda: tr.uniform([3], options=tr.Options(), generator=torch.Generator()), "options and"),
     (lambda: tr.uniform([3], step=torch.arange(2)), r"step has length 2 but shape\[0\] is 3"),
     (lambda: tr.uniform([3], step=torch.arange(1)), "step has length 1"),
-    (lambda: tr.uniform([3], step=torch.ones(3)), "step .* dtype=float32"),
     (lambda: tr.uniform([3], step=torch.ones(3, 1).long()), "step must be 0-d or 1-D"),
-    (lambda: tr.uniform([3], step=torch.ones(3).bool()), "step .* dtype=bool"),
-    (lambda: tr.uniform([2], step=[1, 2.5]), "step must be an integer, got 2.5"),
     (lambda: tr.uniform([], step=torch.arange(1)), "step has shape"),
-    (lambda: tr.shuffle(torch.ones(3), 1), "dim=1 is out of range"),
     (lambda: tr.shuffle(torch.ones(3, 3), step=torch.arange(3)), "dim must be above 0"),
-    (lambda: tr.shuffle(torch.ones(3).to_sparse()), "value .* layout="),
     (lambda: tr.permutation(-1), "n=-1"),
     (lambda: tr.permutation(5, 6, seed=1), "start=6"),
     (lambda: tr.permutation(5, 2, 4, seed=1), "count=4"),
     (lambda: tr.permutation(5, 2), "start=2 needs seed"),
-    (lambda: tr.permutation(5, dtype=torch.float32), "dtype=float32"),
     (lambda: tr.permutation(2**31 + 1, count=1, dtype=torch.int32), "n=.* dtype=int32"),
     (lambda: tr.uniform_(torch.ones(1).expand(3)), "tensor has elements that overlap"),
     (lambda: tr.uniform_(torch.ones(9).unfold(0, 3, 2)), "tensor has elements that overlap"),
     (lambda: tr.uniform_(torch.ones(99).as_strided((4, 3), (4, 6))), "overlap"),
     (lambda: tr.uniform_(x := torch.ones(3), -1, x), "high overlaps tensor"),
-    (lambda: tr.uniform_(torch.ones(3).to_sparse()), "tensor .* layout="),
-    (lambda: tr.uniform_(torch.ones(3, requires_grad=True)), "tensor is a leaf"),
     (lambda: tr.set_cpu_target("sse"), "'sse' is not one of"),
+]
+BAD_TYPES = [
+    (lambda: tr.uniform([3], 1j), "low must be real"),
+    (lambda: tr.uniform([3], dtype=torch.bool), "dtype=bool is not one of float16"),
+    (lambda: tr.uniform([3], dtype=torch.complex64), "dtype=complex64"),
+    (lambda: tr.truncated_normal([3], dtype=torch.int32), "dtype=int32"),
+    (lambda: bounded([3], 0, 1, 0, torch.ones(3).bool()), "maxvals .* dtype=bool"),
+    (lambda: bounded([3], torch.ones(3).to_sparse(), 1, 0, 1), "means .* layout="),
+    (lambda: tr.uniform([3], seed2=1.5), "seed2 must be an integer, got 1.5"),
+    (lambda: tr.uniform([3], options=(1, 2)), "options must be"),
+    (lambda: tr.uniform([3], step=torch.ones(3)), "step .* dtype=float32"),
+    (lambda: tr.uniform([3], step=torch.ones(3).bool()), "step .* dtype=bool"),
+    (lambda: tr.uniform([2], step=[1, 2.5]), "step must be an integer, got 2.5"),
+    (lambda: tr.shuffle(torch.ones(3).to_sparse()), "value .* layout="),
+    (lambda: tr.permutation(5, dtype=torch.float32), "dtype=float32"),
+    (lambda: tr.uniform_(torch.ones(3).to_sparse()), "tensor .* layout="),
+]
+BAD_INDICES = [
+    (lambda: tr.shuffle(torch.ones(3), 1), "dim=1 is out of range"),
+]
+AS_IN_TORCH = [
+    (lambda: tr.uniform([3], "0"), "'low'"),
+    (lambda: tr.uniform([2**70]), "shape"),
+    (lambda: tr.uniform([2.5]), "'shape'"),
+    (lambda: tr.uniform([2**50]), "allocate"),
+    (lambda: tr.uniform_(torch.ones(3, requires_grad=True)), "tensor is a leaf"),
+]
+REFUSED = [
+    pytest.param(error, call, message, id=message)
+    for error, cases in [
+        (ValueError, BAD_VALUES),
+        (TypeError, BAD_TYPES),
+        (IndexError, BAD_INDICES),
+        (RuntimeError, AS_IN_TORCH),
+    ]
+    for call, message in cases
 ]
 
 
-@pytest.mark.parametrize(("call", "message"), REFUSED, ids=[message for _, message in REFUSED])
-def test_refused_before_anything_is_drawn(call, message):
+@pytest.mark.parametrize(("error", "call", "message"), REFUSED)
+def test_refused_before_anything_is_drawn(error, call, message):
     state = torch.get_rng_state()
-    with pytest.raises((ValueError, TypeError, IndexError, RuntimeError), match=message):
+    with pytest.raises(error, match=message):
         call()
     assert torch.equal(torch.get_rng_state(), state)
 

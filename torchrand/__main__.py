@@ -11,7 +11,7 @@ if __name__ == "__main__":
         "torchrand": torchrand.__version__,
         "library": torchrand.library_path(),
         "built against": f"torch {BUILD['torch']}",
-        "targets built": ", ".join(torch.ops.torchrand._built_targets()),
+        "targets built": ", ".join(BUILD["targets"]),
         "CPU target chosen": torchrand.cpu_target(),
         "CPU threads": torch.get_num_threads(),
         "CUDA kernels": BUILD["cuda"],

@@ -23,16 +23,20 @@ if TYPE_CHECKING:
 
     Shape = Union[Sequence[int], int, Tensor]
     Device = Union[torch.device, str, int]
-    Step = Union[int, Sequence[int], np.ndarray[Any, Any], Tensor, None]
+    Seed = Union[int, Sequence[int], np.ndarray[Any, Any], Tensor]
+    Step = Optional[Seed]
 else:  # TorchScript needs the narrow types
     Shape = List[int]
     Device = torch.device
+    Seed = Union[int, Tensor]
     Step = Union[int, Tensor, None]
 
 Parameter = Union[int, float, Tensor]
 OptionalParameter = Union[int, float, Tensor, None]
-Seeds = Tuple[int, int, Optional[int], Optional[Tensor], Optional[torch.Generator]]
-Devices = Tuple[Optional[torch.device], Optional[torch.device]]
+MaybeTensor = Optional[Tensor]
+Seeds = Tuple[
+    int, int, Optional[int], MaybeTensor, Optional[torch.Generator], MaybeTensor, MaybeTensor
+]
 
 _is_compiling = torch.compiler.is_dynamo_compiling
 
@@ -96,43 +100,49 @@ def parameter(value: Any) -> tuple[Any, Optional[Tensor]]:
     return _parts(recorded(parameter, value), 2) if isinstance(value, Proxy) else (value, None)
 
 
-def _script_steps(step: Step) -> Tuple[Optional[int], Optional[Tensor]]:
-    if step is None:
+def _script_split(name: str, value: Step) -> Tuple[Optional[int], MaybeTensor]:
+    if value is None:
         return None, None
-    if isinstance(step, Tensor):
-        return None, step
-    return step, None  # type: ignore[return-value]
+    if isinstance(value, Tensor):
+        return None, value
+    return value, None  # type: ignore[return-value]
 
 
-@scripted_as(_script_steps)
-def _steps(step: Any) -> Tuple[Optional[int], Optional[Tensor]]:
-    if step is None or isinstance(step, Tensor):
-        return None, step
-    if isinstance(step, np.ndarray) and step.ndim > 0:
-        return None, torch.from_numpy(step.copy())  # which is writable and has no negative stride
-    if isinstance(step, (list, tuple, range)):
-        each = [signed("step", value) for value in step]
+@scripted_as(_script_split)
+def _split(name: str, value: Any) -> Tuple[Optional[int], MaybeTensor]:
+    """A seed or a step as a number or as a tensor."""
+    if isinstance(value, Tensor) or (value is None and name == "step"):
+        return None, value
+    if isinstance(value, np.ndarray) and value.ndim > 0:
+        return None, torch.from_numpy(value.copy())  # which is writable and has no negative stride
+    if isinstance(value, (list, tuple, range)):
+        each = [signed(name, part) for part in value]
         return None, torch.tensor(each, dtype=torch.int64, device="cpu")
-    return signed("step", step), None
+    return signed(name, value), None
 
 
 def _script_seeds(
-    seed: int,
-    seed2: int,
+    seed: Seed,
+    seed2: Seed,
     step: Step,
     options: Optional[Options],
     generator: Optional[torch.Generator],
 ) -> Seeds:
-    if options is not None and generator is not None:
-        raise ValueError("torchrand: options and generator cannot both be given")
-    seed, seed2 = seed_pair(seed, seed2, options)
-    number, tensor = _steps(step)
-    return seed, seed2, number, tensor, generator
+    first, first_tensor = _split("seed", seed)
+    second, second_tensor = _split("seed2", seed2)
+    if options is not None:
+        if generator is not None:
+            raise ValueError("torchrand: options and generator cannot both be given")
+        if first is None or second is None:
+            raise ValueError("torchrand: options cannot be given with a tensor of seeds")
+    pair = seed_pair(0 if first is None else first, 0 if second is None else second, options)
+    step_number, step_tensor = _split("step", step)
+    return pair[0], pair[1], step_number, step_tensor, generator, first_tensor, second_tensor
 
 
 @scripted_as(_script_seeds)
 def seeds(seed: Any, seed2: Any, step: Any, options: Any, generator: Any) -> Seeds:
-    """A schema's `seed, seed2, step, step_tensor, generator`."""
+    """A schema's `seed, seed2, step, step_tensor, generator, seed_tensor, seed2_tensor`."""
     if _is_compiling():
         return _script_seeds(seed, seed2, step, options, generator)
     if may_be_tracing():
@@ -143,7 +153,7 @@ def seeds(seed: Any, seed2: Any, step: Any, options: Any, generator: Any) -> See
         and 0 <= seed | seed2 < 2**63
         and (step is None or (type(step) is int and -(2**63) <= step < 2**63))
     ):
-        return seed, seed2, step, None, generator
+        return seed, seed2, step, None, generator, None, None
     return _script_seeds(seed, seed2, step, options, generator)
 
 
@@ -153,23 +163,38 @@ def _traced_seeds(seed: Any, seed2: Any, step: Any, options: Any, generator: Any
         return watched(seed), *rest  # type: ignore[return-value]
     if isinstance(options, Options):  # which a graph cannot hold
         (seed, seed2, *_), options = _script_seeds(seed, seed2, None, options, generator), None
-    return _parts(recorded(seeds, seed, seed2, step, options, generator), 5)
+    return _parts(recorded(seeds, seed, seed2, step, options, generator), 7)
 
 
-def _script_devices(device: Optional[torch.device]) -> Devices:
-    return device, None
+def _script_device(device: Optional[torch.device]) -> Optional[torch.device]:
+    return device
 
 
-@scripted_as(_script_devices)
-def devices(device: Optional[Device]) -> Devices:
-    """A schema's `device, default_device`."""
+@scripted_as(_script_device)
+def started(device: Any) -> Optional[torch.device]:
+    """The device, ready for a draw."""
     if device is None:
-        # Custom ops do not see `with torch.device(...)`, and asking for the default is slow.
-        return None, torch.empty(0).device if has_torch_function_mode() else None
+        return None
     if isinstance(device, Proxy):
-        return _parts(recorded(devices, device), 2)
+        return recorded(started, device)
     device = torch.device(device)
     if not _is_compiling() and device.type == "cuda" and not torch.cuda.is_initialized():
         # This starts CUDA. Until then, torch.manual_seed has not reached its generator.
         torch.empty(0, device=device)
-    return device, None
+    return device
+
+
+def placed(rng: Seeds, dtype: Optional[torch.dtype], device: Optional[Device]):  # noqa: ANN202
+    """The seeds of an op that makes a new tensor, with its `dtype, device, default_device`."""
+    seed, seed2, step, step_tensor, generator, seed_tensor, seed2_tensor = rng
+    chosen: Optional[torch.device] = None
+    default: Optional[torch.device] = None
+    if device is not None:
+        chosen = started(device)
+    if not torch.jit.is_scripting():
+        # Custom ops do not see `with torch.device(...)`, and asking for the default is slow.
+        if device is None and has_torch_function_mode():
+            default = torch.empty(0).device
+    return (
+        seed, seed2, step, step_tensor, generator, dtype, chosen, default, seed_tensor, seed2_tensor
+    )  # fmt: skip

@@ -3,6 +3,7 @@
 import functools
 import importlib
 import json
+import os
 import warnings
 from pathlib import Path
 from typing import Any
@@ -58,4 +59,5 @@ torch.ops.load_library(library_path())
 native: Any = torch.ops.torchrand
 bindings: Any = importlib.import_module("torchrand._bindings")
 bindings.set_backward_caller_hook(_compat.backward_caller)
-_install_direct_calls()
+if os.environ.get("TORCHRAND_FAST_CALLS") != "0":
+    _install_direct_calls()

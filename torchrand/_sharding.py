@@ -47,11 +47,12 @@ def _local_spans(tensor: Any, coordinate: list[int]) -> list[Spans]:
 
 def _shared_key(local: Tensor, mesh: Any, rng: Seeds) -> Tensor:
     key = native._key(local.new_empty(0), *rng)
-    is_seeded = rng[:2] != (0, 0) or rng[2] is not None or rng[3] is not None
-    if not is_seeded and not key.is_meta:
-        for group in mesh.get_all_groups():
-            torch.distributed.broadcast(key, group=group, group_src=0)
-    return key
+    if key.is_meta or native._is_seeded(*rng):
+        return key
+    key = key.to(mesh.device_type)  # shards may be offloaded to the CPU, which NCCL cannot reach
+    for group in mesh.get_all_groups():
+        torch.distributed.broadcast(key, group=group, group_src=0)
+    return key.to(local.device)
 
 
 def fill_shard(

@@ -44,8 +44,16 @@ def _shuffle_rule(info: Any, dims: Any, value: Tensor, key: Tensor, dim: int, ea
 
 
 def _make_key_rule(info: Any, dims: Any, like: Tensor, *rest: Any) -> Any:
-    seed, seed2, step, steps, *verbatim = rest
-    return native._make_key(like, seed, seed2, step, _batch_first(steps, dims[4]), *verbatim), 0
+    terms = [(value, dim) for value, dim in zip(rest, dims[1:]) if isinstance(value, Tensor)]
+    rank = max(value.dim() - (dim is not None) for value, dim in terms)
+
+    def align(value: Any, dim: int | None) -> Any:
+        if not isinstance(value, Tensor):
+            return value
+        value = _batch_first(value, dim)
+        return value.reshape(value.shape[0], *[1] * (rank + 1 - value.dim()), *value.shape[1:])
+
+    return native._make_key(like, *map(align, rest, dims[1:])), 0
 
 
 def _next_step_rule(info: Any, dims: Any, position: Tensor, *rest: Any) -> Any:

@@ -11,10 +11,7 @@ def cpu_target() -> str:
 
 
 def cpu_targets() -> list[str]:
-    """The targets that this processor can run, slowest first.
-
-    "host_grid" runs the CUDA kernels' bodies over an emulated grid, for testing.
-    """
+    """The targets that this processor can run, slowest first."""
     return native._usable_cpu_targets()
 
 

@@ -151,7 +151,7 @@ class TruncatedNormal(Distribution):
         """
         shape = self._extended_shape(sample_shape)
         parameters: list[Any] = [p.detach().expand(shape) for p in self._arguments]
-        rows = len(sample_shape) if self.batch_shape and _has_rows(seeds.get("step")) else 0
+        rows = len(sample_shape) if self.batch_shape and any(map(_has_rows, seeds.values())) else 0
         if rows:
             parameters = [p.movedim(rows, 0) for p in parameters]
         x = parameterized_truncated_normal(parameters[0].shape, *parameters, **seeds)
@@ -207,8 +207,8 @@ def _kl_divergence(p: TruncatedNormal | Normal, q: TruncatedNormal | Normal) -> 
     return where(is_covered, divergence, math.inf).to(torch.promote_types(p.loc.dtype, q.loc.dtype))
 
 
-def _has_rows(step: Any) -> bool:
-    return isinstance(step, (list, tuple, range)) or getattr(step, "ndim", 0) > 0
+def _has_rows(value: Any) -> bool:
+    return isinstance(value, (list, tuple, range)) or getattr(value, "ndim", 0) > 0
 
 
 def _rounded_up(number: float, dtype: torch.dtype) -> float:

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from torchrand import ops
-from torchrand._arguments import Parameter, Step, parameter, seeds
+from torchrand._arguments import Parameter, Seed, Step, parameter, seeds
 from torchrand._compat import is_being_loaded
 from torchrand._extension import native
 from torchrand._sharding import fill_shard, is_sharded
@@ -31,8 +31,8 @@ def trunc_normal_(
     a: Parameter = -2.0,
     b: Parameter = 2.0,
     generator: Optional[torch.Generator] = None,
-    seed: int = 0,
-    seed2: int = 0,
+    seed: Seed = 0,
+    seed2: Seed = 0,
     step: Step = None,
     options: Optional[Options] = None,
 ) -> Tensor:
@@ -55,8 +55,8 @@ def uniform_(
     a: float = 0.0,
     b: float = 1.0,
     generator: Optional[torch.Generator] = None,
-    seed: int = 0,
-    seed2: int = 0,
+    seed: Seed = 0,
+    seed2: Seed = 0,
     step: Step = None,
     options: Optional[Options] = None,
 ) -> Tensor:
@@ -83,8 +83,8 @@ def variance_scaling_(
     mode: Literal["fan_in", "fan_out", "fan_avg", "fan_geo_avg"] = "fan_in",
     distribution: Literal["truncated_normal", "normal", "uniform"] = "truncated_normal",
     generator: Optional[torch.Generator] = None,
-    seed: int = 0,
-    seed2: int = 0,
+    seed: Seed = 0,
+    seed2: Seed = 0,
     step: Step = None,
     options: Optional[Options] = None,
 ) -> Tensor:

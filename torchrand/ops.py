@@ -9,11 +9,12 @@ from torchrand._arguments import (
     Device,
     OptionalParameter,
     Parameter,
+    Seed,
     Shape,
     Step,
-    devices,
     integer,
     parameter,
+    placed,
     seeds,
     sizes,
 )
@@ -37,23 +38,23 @@ def uniform(
     high: OptionalParameter = None,
     dtype: Optional[torch.dtype] = None,
     device: Optional[Device] = None,
-    seed: int = 0,
-    seed2: int = 0,
+    seed: Seed = 0,
+    seed2: Seed = 0,
     step: Step = None,
     options: Optional[Options] = None,
     generator: Optional[torch.Generator] = None,
 ) -> Tensor:
     """Uniform values in [low, high). `high` is 1 unless given; integer dtypes require it."""
     rng = seeds(seed, seed2, step, options, generator)
-    return _uniform(sizes(shape), *parameter(low), *parameter(high), *rng, dtype, *devices(device))
+    return _uniform(sizes(shape), *parameter(low), *parameter(high), *placed(rng, dtype, device))
 
 
 def uniform_(
     tensor: Tensor,
     low: Parameter = 0,
     high: OptionalParameter = None,
-    seed: int = 0,
-    seed2: int = 0,
+    seed: Seed = 0,
+    seed2: Seed = 0,
     step: Step = None,
     options: Optional[Options] = None,
     generator: Optional[torch.Generator] = None,
@@ -74,8 +75,8 @@ def truncated_normal(
     std: Parameter = 1.0,
     dtype: Optional[torch.dtype] = None,
     device: Optional[Device] = None,
-    seed: int = 0,
-    seed2: int = 0,
+    seed: Seed = 0,
+    seed2: Seed = 0,
     step: Step = None,
     options: Optional[Options] = None,
     generator: Optional[torch.Generator] = None,
@@ -83,7 +84,7 @@ def truncated_normal(
     """Normal values within mean ± 2·std. Their own standard deviation is about 0.88·std."""
     rng = seeds(seed, seed2, step, options, generator)
     return _truncated_normal(
-        sizes(shape), *parameter(mean), *parameter(std), *rng, dtype, *devices(device)
+        sizes(shape), *parameter(mean), *parameter(std), *placed(rng, dtype, device)
     )
 
 
@@ -91,8 +92,8 @@ def truncated_normal_(
     tensor: Tensor,
     mean: Parameter = 0.0,
     std: Parameter = 1.0,
-    seed: int = 0,
-    seed2: int = 0,
+    seed: Seed = 0,
+    seed2: Seed = 0,
     step: Step = None,
     options: Optional[Options] = None,
     generator: Optional[torch.Generator] = None,
@@ -115,8 +116,8 @@ def parameterized_truncated_normal(
     maxvals: Parameter,
     dtype: Optional[torch.dtype] = None,
     device: Optional[Device] = None,
-    seed: int = 0,
-    seed2: int = 0,
+    seed: Seed = 0,
+    seed2: Seed = 0,
     step: Step = None,
     options: Optional[Options] = None,
     generator: Optional[torch.Generator] = None,
@@ -128,9 +129,7 @@ def parameterized_truncated_normal(
         *parameter(stdevs),
         *parameter(minvals),
         *parameter(maxvals),
-        *seeds(seed, seed2, step, options, generator),
-        dtype,
-        *devices(device),
+        *placed(seeds(seed, seed2, step, options, generator), dtype, device),
     )
 
 
@@ -138,8 +137,8 @@ def shuffle(
     value: Tensor,
     dim: int = 0,
     independent: bool = False,
-    seed: int = 0,
-    seed2: int = 0,
+    seed: Seed = 0,
+    seed2: Seed = 0,
     step: Step = None,
     options: Optional[Options] = None,
     generator: Optional[torch.Generator] = None,
@@ -159,8 +158,8 @@ def permutation(
     count: Optional[int] = None,
     dtype: Optional[torch.dtype] = None,
     device: Optional[Device] = None,
-    seed: int = 0,
-    seed2: int = 0,
+    seed: Seed = 0,
+    seed2: Seed = 0,
     step: Step = None,
     options: Optional[Options] = None,
     generator: Optional[torch.Generator] = None,
@@ -173,4 +172,4 @@ def permutation(
     rng = seeds(seed, seed2, step, options, generator)
     if not torch.jit.is_scripting():
         n, start, count = integer(n), integer(start), integer(count)
-    return _permutation(n, start, count, *rng, dtype, *devices(device))
+    return _permutation(n, start, count, *placed(rng, dtype, device))

@@ -10,7 +10,7 @@ from typing import Optional, Union
 import torch
 from torch import Tensor
 
-from torchrand._arguments import Device, Shape, devices, parameter, sizes
+from torchrand._arguments import Device, Shape, parameter, sizes, started
 from torchrand._extension import native
 from torchrand._instance import OpInstance
 
@@ -50,7 +50,7 @@ class RandomUniform(OpInstance):
     def forward(
         self, shape: Shape, dtype: Optional[torch.dtype] = None, device: Optional[Device] = None
     ) -> Tensor:
-        return _uniform(sizes(shape), *self._position_and_seeds(), dtype, devices(device)[0])
+        return _uniform(sizes(shape), *self._position_and_seeds(), dtype, started(device))
 
 
 class TruncatedNormal(OpInstance):
@@ -61,9 +61,7 @@ class TruncatedNormal(OpInstance):
     def forward(
         self, shape: Shape, dtype: Optional[torch.dtype] = None, device: Optional[Device] = None
     ) -> Tensor:
-        return _truncated_normal(
-            sizes(shape), *self._position_and_seeds(), dtype, devices(device)[0]
-        )
+        return _truncated_normal(sizes(shape), *self._position_and_seeds(), dtype, started(device))
 
 
 def _needs_int64(name: str, bound: Union[int, Tensor]) -> bool:
@@ -97,7 +95,7 @@ class RandomUniformInt(OpInstance):
             *parameter(maxval),
             *self._position_and_seeds(),
             dtype,
-            devices(device)[0],
+            started(device),
         )
 
 

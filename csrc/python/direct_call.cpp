@@ -1,6 +1,5 @@
 // Calls an op from Python without torch.ops' general argument parser, which costs more than a small
 // draw does. It takes exact built-in types and plain tensors, and hands any other call to torch.
-#include <ATen/PythonTorchFunctionTLS.h>
 #include <ATen/core/dispatch/Dispatcher.h>
 #include <torch/csrc/Device.h>
 #include <torch/csrc/Dtype.h>
@@ -9,6 +8,7 @@
 #include <torch/csrc/autograd/python_variable.h>
 
 #include "python/module.h"
+#include "torch/compat.h"
 
 namespace torchrand {
 namespace {
@@ -82,7 +82,7 @@ PyObject* call(PyObject* capsule, PyObject* const* objects, Py_ssize_t given, Py
   const auto count = static_cast<size_t>(given);
   torch::jit::Stack stack;
   stack.reserve(arguments.size());
-  bool direct = !keywords && count <= arguments.size() && !at::impl::torch_function_mode_enabled();
+  bool direct = !keywords && count <= arguments.size() && !compat::has_torch_function_mode();
   for (size_t i = 0; direct && i < arguments.size(); ++i) {
     if (i < count) {
       direct = push(stack, callee.slots[i], objects[i]);

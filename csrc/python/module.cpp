@@ -3,7 +3,7 @@
 
 #include <pybind11/stl.h>
 
-#include "ops/python_hooks.h"
+#include "torch/python_hooks.h"
 
 namespace torchrand {
 namespace {

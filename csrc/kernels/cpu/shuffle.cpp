@@ -1,0 +1,201 @@
+// The CPU kernels that permute. The build compiles this file for each CPU target.
+#include "cpu/cipher.h"
+#include "cpu/rows.h"
+#include "cpu/words.h"
+
+namespace torchrand::TORCHRAND_TARGET {
+namespace {
+
+template <class Item, class ItemAt>
+TORCHRAND_INLINE void place_by_swaps(Item* places, int64_t stride, int64_t length,
+                                     const uint64_t* words, ItemAt item_at) {
+  places[0] = item_at(0);
+  for (int64_t k = 0; k * kSwapsPerWord + 1 < length; ++k) {
+    choose_places(words[k], k, length, [&](int64_t i, int64_t place) TORCHRAND_LAMBDA {
+      swap_in(places, stride, i, place, item_at(i));
+    });
+  }
+}
+
+TORCHRAND_INLINE Feistel cipher_of(const Permutations& all, int64_t row) {
+  const Place place = place_of(all.streams, row);
+  Feistel cipher(all.length);
+  cipher.set_key(place.key, place.index);
+  return cipher;
+}
+
+template <class Index>
+void write_orders(const OrderJob& job) {
+  const Permutations& all = job.permutations;
+  for_each_piece(all.rows, job.count, kGrain, [&](int64_t row, int64_t first, int64_t count) {
+    Index* const output = static_cast<Index*>(job.output) + row * job.count + first;
+    const int64_t start = job.start + first * job.stride;
+    if (all.length <= kLongestSwapped) {
+      const Place place = place_of(all.streams, row);
+      const int64_t word_count = swap_word_count(all.length);
+      const Scratch<WordBuffer<uint64_t>> buffer;
+      const auto* words = stream_words<PermutationWords>(place.key, 0, place.index * word_count,
+                                                         word_count, *buffer);
+      uint8_t order[kLongestSwapped];
+      place_by_swaps(order, 1, all.length, words,
+                     [](int64_t i) { return static_cast<uint8_t>(i); });
+      for (int64_t i = 0; i < count; ++i) output[i] = order[start + i * job.stride];
+      return;
+    }
+    const Feistel cipher = cipher_of(all, row);
+    with_cipher_index(all.length, [&]<class Narrow>(Narrow) {
+      const Scratch<Narrow[kBatch]> scratch;
+      Narrow* const order = *scratch;
+      for (int64_t done = 0; done < count; done += kBatch) {
+        const int64_t size = min(kBatch, count - done);
+        encipher_batch<Narrow>(cipher, all.length, start + done * job.stride, job.stride, size,
+                               order, [](int64_t, int64_t) {});
+        for (int64_t i = 0; i < size; ++i) output[done + i] = order[i];
+      }
+    });
+  });
+}
+
+// Rows are whole, so what is dealt out is each run of them.
+template <class Unit>
+void shuffle_short(const ShuffleJob& job) {
+  const Permutations& all = job.permutations;
+  const int64_t length = all.length, inner = job.data.inner, run_length = all.streams.run_length;
+  const int64_t word_count = swap_word_count(length),
+                per_tile = kTile / max(word_count, int64_t{1});
+  const auto input = static_cast<const Unit*>(job.data.input);
+  const auto output = static_cast<Unit*>(job.data.output);
+  const auto shuffle_rows = [&](int64_t run, int64_t first, int64_t count) {
+    const Scratch<WordBuffer<uint64_t>> buffer;
+    const int64_t first_row = run * run_length + first;
+    const Place place = place_of(all.streams, first_row);
+    for (int64_t done = 0; done < count; done += per_tile) {
+      const int64_t rows = min(per_tile, count - done);
+      const uint64_t* words = stream_words<PermutationWords>(
+          place.key, 0, (place.index + done) * word_count, rows * word_count, *buffer);
+      for (int64_t i = 0; i < rows; ++i, words += word_count) {
+        const int64_t start = slice_start(first_row + done + i, length, inner);
+        place_by_swaps(output + start, inner, length, words,
+                       [=](int64_t k) { return input[start + k * inner]; });
+      }
+    }
+  };
+  for_each_piece(all.rows / run_length, run_length, kGrain / length, shuffle_rows);
+}
+
+template <class Unit, class Index>
+void shuffle_long(const ShuffleJob& job) {
+  const Permutations& all = job.permutations;
+  const int64_t length = all.length, inner = job.data.inner;
+  const bool beyond_cache = length * inner * sizeof(Unit) > (512 << 10);
+  for_each_piece(all.rows, length, kGrain, [&](int64_t row, int64_t first, int64_t count) {
+    const Feistel cipher = cipher_of(all, row);
+    const int64_t start = slice_start(row, length, inner);
+    const Unit* const input = static_cast<const Unit*>(job.data.input) + start;
+    Unit* output = static_cast<Unit*>(job.data.output) + start + first * inner;
+    const Scratch<Index[kBatch]> scratch;
+    Index* const order = *scratch;
+    // One pack's data is on its way from memory while the next pack is enciphered.
+    const auto prefetch = [&](int64_t at, int64_t n) {
+      if (!beyond_cache) return;
+      for (int64_t i = at; i < at + n; ++i) __builtin_prefetch(input + order[i] * inner, 0, 2);
+    };
+    for (int64_t done = 0; done < count; done += kBatch, output += kBatch * inner) {
+      const int64_t size = min(kBatch, count - done);
+      encipher_batch<Index>(cipher, length, first + done, 1, size, order, prefetch);
+      if (inner == 1) {
+#pragma GCC unroll 8
+        for (int64_t i = 0; i < size; ++i) output[i] = input[order[i]];
+      } else {
+        for (int64_t i = 0; i < size; ++i) output[i * inner] = input[order[i] * inner];
+      }
+    }
+  });
+}
+
+template <class Unit, class Index>
+void gather_rows(const GatherJob& job) {
+  constexpr int64_t kAhead = 16;
+  const int64_t length = job.length, inner = job.data.inner, row_bytes = inner * sizeof(Unit);
+  const int64_t per_order = job.data.outer / job.order_count;
+  const int64_t grain = ceil_div(4 * kGrain, row_bytes);
+  for_each_piece(job.data.outer, length, grain, [&](int64_t plane, int64_t first, int64_t count) {
+    const Index* order = static_cast<const Index*>(job.orders) + plane / per_order * length + first;
+    const Unit* input = static_cast<const Unit*>(job.data.input) + plane * length * inner;
+    Unit* output = static_cast<Unit*>(job.data.output) + (plane * length + first) * inner;
+    if (inner == 1) {
+      for (int64_t i = 0; i < count; ++i) output[i] = input[order[i]];
+      return;
+    }
+    for (int64_t i = 0; i < count; ++i, output += inner) {
+      const Unit* coming = input + order[min(i + kAhead, count - 1)] * inner;
+      __builtin_prefetch(coming);
+      __builtin_prefetch(coming + min(inner - 1, int64_t{64 / sizeof(Unit)}));
+      const Unit* row = input + order[i] * inner;
+      if (inner <= 4) {  // too short to pay for a call
+        for (int k = 0; k < 4; ++k)
+          output[min(int64_t{k}, inner - 1)] = row[min(int64_t{k}, inner - 1)];
+      } else {
+        memcpy(output, row, row_bytes);
+      }
+    }
+  });
+}
+
+// TensorFlow's RandomShuffle: item i changes places with item i + word i % (length - i).
+template <class Unit>
+void swap_like_tensorflow(const Key& key, int64_t length, Unit* all_items) {
+  const Scratch<WordBuffer<uint32_t>> buffer;
+  uint32_t distance[kTile];
+  for (int64_t first = 0; first < length - 1; first += kTile) {
+    const int32_t count = min(kTile, length - 1 - first);
+    const uint32_t* words = stream_words<PhiloxWords<uint32_t, 0>>(key, 0, first, count, *buffer);
+    // Doubles hold all of this exactly, and unlike integers they divide in vectors.
+    const double remaining = length - first;
+    for (int32_t i = 0; i < count; ++i) {
+      const double word = double(int32_t(words[i] ^ 0x80000000u)) + 0x1p31, left = remaining - i;
+      const double nearest_quotient = (word / left + 0x1p52) - 0x1p52;
+      const double remainder = word - nearest_quotient * left;
+      distance[i] = low_half(bits_of(remainder + (remainder < 0 ? left : 0.0) + 0x1p52));
+    }
+    constexpr int32_t kAhead = 32;
+    Unit* const items = all_items + first;
+    for (int32_t i = 0; i < count; ++i) {
+      const int32_t coming = min(i + kAhead, count - 1);
+      __builtin_prefetch(items + coming + distance[coming], 1);
+      const Unit item = items[i];
+      items[i] = items[i + int64_t{distance[i]}];
+      items[i + int64_t{distance[i]}] = item;
+    }
+  }
+}
+
+void order(const OrderJob& job, Queue) {
+  with_index(job.wide, [&]<class Index>(Index) { write_orders<Index>(job); });
+}
+
+void shuffle(const ShuffleJob& job, Queue) {
+  with_unit<Bytes16>(job.data.unit_bytes, [&]<class Unit>(Unit) {
+    if (job.permutations.length <= kLongestSwapped) return shuffle_short<Unit>(job);
+    with_cipher_index(job.permutations.length,
+                      [&]<class Index>(Index) { shuffle_long<Unit, Index>(job); });
+  });
+}
+
+void gather(const GatherJob& job, Queue) {
+  with_unit<Bytes16>(job.data.unit_bytes, [&]<class Unit>(Unit) {
+    with_index(job.wide, [&]<class Index>(Index) { gather_rows<Unit, Index>(job); });
+  });
+}
+
+void tensorflow_swaps(const Key& key, int64_t length, void* items, int unit_bytes) {
+  with_unit<Bytes16>(unit_bytes, [&]<class Unit>(Unit) {
+    swap_like_tensorflow(key, length, static_cast<Unit*>(items));
+  });
+}
+
+}  // namespace
+
+ShuffleKernels shuffle_kernels() { return {order, shuffle, gather, tensorflow_swaps}; }
+
+}  // namespace torchrand::TORCHRAND_TARGET

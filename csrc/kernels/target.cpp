@@ -1,0 +1,24 @@
+// Gathers one target's kernels. It is constant data, so that loading the library runs no
+// instruction that the processor may lack.
+#include "core/compiler.h"
+#include "core/kernels.h"
+
+#define TORCHRAND_TEXT(name) #name
+#define TORCHRAND_NAME_OF(macro) TORCHRAND_TEXT(macro)
+#define TORCHRAND_DECLARE_SAMPLER(name) \
+  namespace name {                      \
+  SamplerKernels kernels(Dtype);        \
+  }
+#define TORCHRAND_ADDRESS(name) name::kernels,
+
+namespace torchrand::TORCHRAND_TARGET {
+
+KeyKernels key_kernels();
+ShuffleKernels shuffle_kernels();
+TORCHRAND_FOR_EACH_SAMPLER(TORCHRAND_DECLARE_SAMPLER)
+
+extern constinit const Target target{TORCHRAND_NAME_OF(TORCHRAND_TARGET), key_kernels,
+                                     shuffle_kernels,
+                                     TORCHRAND_FOR_EACH_SAMPLER(TORCHRAND_ADDRESS)};
+
+}  // namespace torchrand::TORCHRAND_TARGET

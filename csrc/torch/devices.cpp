@@ -1,0 +1,82 @@
+#include "torch/devices.h"
+
+#include <ATen/ops/empty.h>
+#include <sys/mman.h>
+
+#ifdef TORCHRAND_WITH_CUDA
+#include <c10/cuda/CUDAGraphsC10Utils.h>
+#include <c10/cuda/CUDAGuard.h>
+#endif
+
+#include "torch/compat.h"
+
+namespace torchrand {
+namespace {
+
+// Faulting a fresh output in 4 KiB at a time costs more than sampling it does.
+void prefer_huge_pages(const Tensor& tensor) {
+  constexpr uintptr_t kHugePage = 2 << 20;
+  if (tensor.nbytes() < 2 * kHugePage) return;
+  const auto address = reinterpret_cast<uintptr_t>(tensor.const_data_ptr());
+  const uintptr_t first = (address + kHugePage - 1) & -kHugePage;
+  const uintptr_t end = (address + tensor.nbytes()) & -kHugePage;
+  madvise(reinterpret_cast<void*>(first), end - first, MADV_HUGEPAGE);  // advice may be ignored
+}
+
+}  // namespace
+
+Device Placement::choose_device(const char* op, const Tensor& position,
+                                const std::optional<Device>& of_tensors) const {
+  const bool moved = position.defined() && !position.is_cpu();
+  const Device chosen = device  ? *device
+                        : moved ? position.device()
+                                : of_tensors.value_or(default_device.value_or(at::kCPU));
+  check_device(op, "the output", chosen);
+  // Asking the allocator resolves a bare "cuda", for fake tensors too.
+  if (chosen.is_cuda() && !chosen.has_index()) return at::empty({0}, at::device(chosen)).device();
+  return chosen.is_cuda() ? chosen : Device(chosen.type());
+}
+
+Tensor allocate(SymIntArrayRef shape, ScalarType dtype, Device device) {
+  if (!device.is_cpu()) return at::empty_symint(shape, at::dtype(dtype).device(device));
+  Tensor tensor = compat::empty_on_cpu(C10_AS_INTARRAYREF_SLOW(shape), dtype);
+  prefer_huge_pages(tensor);
+  return tensor;
+}
+
+Tensor bring_to(Device device, const Tensor& tensor) {
+  if (tensor.device() == device) return tensor;
+  // A compiler could pin its source and go on to change it, and so has to wait.
+  if (!device.is_cuda() || !tensor.is_cpu() || !compat::is_ordinary(tensor))
+    return tensor.to(device);
+  TORCH_CHECK_VALUE(!is_capturing(device), "torchrand: a tensor of shape ", tensor.sizes(),
+                    " is on device=cpu, so no replay of this CUDA graph would see it change; move ",
+                    "it to the GPU");
+  // A copy from pageable memory may wait for the GPU, and the caller may change its own pinned one.
+  const Tensor staged = at::empty(tensor.sizes(), tensor.options().pinned_memory(true));
+  return staged.copy_(tensor).to(tensor.options().device(device), /*non_blocking=*/true);
+}
+
+#ifdef TORCHRAND_WITH_CUDA
+bool is_capturing(Device device) {
+  if (!device.is_cuda()) return false;
+  const c10::cuda::CUDAGuard guard(device);
+  return c10::cuda::currentStreamCaptureStatusMayInitCtx() != c10::cuda::CaptureStatus::None;
+}
+
+Launcher::Launcher(Device device) : target(&cpu_target()) {
+  if (device.is_cpu()) return;
+  guard_.reset_device(device);
+  target = &cuda::target;
+  queue = c10::cuda::getCurrentCUDAStream(device.index()).stream();
+}
+#else
+bool is_capturing(Device) { return false; }
+
+Launcher::Launcher(Device device) : target(&cpu_target()) {
+  TORCH_CHECK(device.is_cpu(), "torchrand was built without CUDA, so it cannot use device=", device,
+              ". `python -m torchrand` says why.");
+}
+#endif
+
+}  // namespace torchrand

@@ -1,0 +1,202 @@
+#include "torch/sampler.h"
+
+#include <c10/util/accumulate.h>
+
+#include "torch/compat.h"
+#include "torch/gradients.h"
+#include "torch/layout.h"
+#include "torch/rules.h"
+
+namespace torchrand {
+namespace {
+
+// TensorFlow reserves 256 counters for each element that an op instance has given.
+SymInt tensorflow_advance(SymIntArrayRef shape) {
+  SymInt product = 256;
+  for (const SymInt& size : shape) {
+    if (product.is_symbolic() || size.is_symbolic()) {
+      product = product * size;
+    } else {
+      product =
+          static_cast<int64_t>(static_cast<uint64_t>(product.expect_int()) * size.expect_int());
+    }
+  }
+  return product;
+}
+
+bool gives(const SamplerSpec& spec, ScalarType type) {
+  const auto dtype = to_dtype(type);
+  return dtype && (host_target().*spec.kernels)(*dtype).fill;
+}
+
+std::string dtypes_given_by(const SamplerSpec& spec) {
+  std::string names;
+  for (const ScalarType type : kScalarTypes) {
+    if (gives(spec, type)) names = join({names, dtype_name(type)});
+  }
+  return names;
+}
+
+// Makes the checks that can still come before the key, so that a refused call draws nothing.
+// Returns whether the kernel can be called directly.
+bool check_public(const SampleCall& call, const Seeds& seeds) {
+  seeds.check(call.device, call.shape);
+  check_values(call, /*read_tensors=*/compat::is_unobserved());
+  return seeds.allows_direct_call(call.device) && are_plain(call.parameters);
+}
+
+Tensor call_pure(const SampleCall& call, const Tensor& key) {
+  return Op(c10::str("_", call.spec.name))(key, call.shape, call.dtype,
+                                           brought_to(call.device, call.parameters));
+}
+
+// <name> and <name>_run
+Tensor sample_new(const SamplerSpec& spec, const Shape& shape, Parameters parameters, Seeds seeds,
+                  const Placement& placement) {
+  const ScalarType dtype = placement.dtype.value_or(spec.default_dtype.value_or(
+      promoted_dtype(parameters).value_or(c10::get_default_dtype_as_scalartype())));
+  const Device device =
+      placement.choose_device(seeds.op, seeds.position, common_device(parameters));
+  SampleCall call(spec, seeds.op, std::move(parameters), shape, dtype, device);
+  if (spec.tensorflow_counters) seeds.verbatim = true, seeds.advance = tensorflow_advance(shape);
+  if (!check_public(call, seeds)) return call_pure(call, seeds.key_tensor(device));
+  Tensor output = allocate(shape, dtype, device);
+  call.fill(output, seeds.direct_keys(device));
+  return output;
+}
+
+// <name>_
+Tensor sample_in_place(const SamplerSpec& spec, const Tensor& tensor, Parameters parameters,
+                       const Seeds& seeds) {
+  check_tensor(seeds.op, "tensor", tensor);
+  TORCH_CHECK(!(tensor.requires_grad() && c10::GradMode::is_enabled() && tensor.is_leaf()),
+              "torchrand.", seeds.op, ": tensor is a leaf Variable that requires grad, which an ",
+              "in-place operation cannot overwrite; use torch.no_grad()");
+  const Device device = tensor.device();
+  SampleCall call(spec, seeds.op, std::move(parameters), tensor.sym_sizes(), tensor.scalar_type(),
+                  device);
+  if (compat::is_unobserved() && compat::is_ordinary(tensor)) check_no_overlap(call, tensor);
+  if (check_public(call, seeds) && compat::is_plain(tensor)) {
+    compat::note_overwritten(tensor);
+    call.fill(tensor, seeds.direct_keys(device));
+    return tensor;
+  }
+  const Tensor key = seeds.key_tensor(device);
+  // torch.func's transforms and lazy negation know how to copy_, but not our mutation.
+  if (tensor.is_neg() || compat::is_in_func_transform()) {
+    tensor.copy_(call_pure(call, key));
+  } else {
+    Op(c10::str("_", spec.name, "_"))(tensor, key, brought_to(device, call.parameters));
+  }
+  return tensor;
+}
+
+// _<name>
+Tensor sample_new_with_key(const SamplerSpec& spec, const char* op, const Tensor& key,
+                           const Shape& shape, ScalarType dtype, Parameters parameters,
+                           Window window) {
+  check_key(op, key);
+  SampleCall call(spec, op, std::move(parameters), shape, dtype, key.device(), std::move(window));
+  check_values(call, /*read_tensors=*/!key.is_meta());
+  Tensor output = allocate(shape, dtype, key.device());
+  if (!key.is_meta()) call.fill(output, {op, key});
+  return output;
+}
+
+// _<name>_
+void sample_in_place_with_key(const SamplerSpec& spec, const char* op, const Tensor& tensor,
+                              const Tensor& key, Parameters parameters, Window window) {
+  check_tensor(op, "tensor", tensor);
+  TORCHRAND_REQUIRE(op, !tensor.is_neg(), "tensor cannot be a lazily negated view");
+  check_key_beside(op, key, "tensor", tensor);
+  SampleCall call(spec, op, std::move(parameters), tensor.sym_sizes(), tensor.scalar_type(),
+                  key.device(), std::move(window));
+  check_values(call, /*read_tensors=*/!key.is_meta());
+  if (tensor.is_meta()) return;
+  check_no_overlap(call, tensor);
+  compat::note_overwritten(tensor);
+  call.fill(tensor, {op, key.is_alias_of(tensor) ? key.clone() : key});
+}
+
+std::vector<std::string>& sampler_names() {
+  static std::vector<std::string> names;
+  return names;
+}
+
+}  // namespace
+
+SampleCall::SampleCall(const SamplerSpec& spec, const char* op, Parameters given,
+                       SymIntArrayRef shape, ScalarType dtype, Device device, Window given_window)
+    : spec(spec),
+      op(op),
+      parameters(std::move(given)),
+      shape(shape),
+      dtype(dtype),
+      device(device),
+      window(std::move(given_window)) {
+  TORCHRAND_REQUIRE_TYPE(op, gives(spec, dtype), "dtype=", dtype_name(dtype), " is not one of ",
+                         dtypes_given_by(spec));
+  check_shape(op, "shape", shape, c10::elementSize(dtype));
+  window.check_holds(op, shape);
+  for (size_t k = 0; k < parameters.size(); ++k) {
+    parameters[k].check(op, spec.parameters[k], window.whole(shape), dtype, device);
+  }
+}
+
+void SampleCall::describe_sets(ParameterSets& sets, const Parameters& readable,
+                               IntArrayRef sizes) const {
+  sets.count = c10::multiply_integers(sizes);
+  sets.dtype = *to_dtype(dtype);
+  // No integer lies between equal bounds, which matters only if one is asked for.
+  const auto may_be_empty = [](const SymInt& size) { return size.maybe_as_int().value_or(0) == 0; };
+  sets.allows_constant = at::isFloatingType(dtype)
+                             ? spec.allows_constant
+                             : std::ranges::any_of(window.whole(shape), may_be_empty);
+  for (size_t k = 0; k < readable.size(); ++k) {
+    readable[k].describe(sets.parameter[k], spec.parameters[k].role, sizes, window);
+  }
+}
+
+void SampleCall::fill(const Tensor& output, const KeyArray& keys) {
+  check_keys_lead(op, keys, window.whole(shape));
+  if (output.numel() == 0) return;
+  for (Parameter& parameter : parameters) parameter.bring_for_kernel(device);
+
+  const IntArrayRef sizes = output.sizes();
+  SampleJob job;
+  job.count = output.numel();
+  job.output = output.mutable_data_ptr();
+  make_walk(job.output_walk, sizes, output.strides());
+  describe_streams(job.streams, keys, sizes, window);
+  size_t set_rank = sizes.size();
+  while (set_rank > 0 && !any_varies_along(parameters, set_rank - 1)) --set_rank;
+  describe_sets(job.sets, parameters, sizes.slice(0, set_rank));
+  job.set_length = job.count / job.sets.count;
+
+  const Launcher launcher(device);
+  (launcher.target->*spec.kernels)(job.sets.dtype).fill(job, launcher.queue);
+}
+
+void define_sampler(const SamplerSpec& spec) {
+  const std::string name = sampler_names().emplace_back(spec.name);
+  const std::string parameters = parameters_schema(spec.parameters);
+  define_public_op(
+      {name, join({"SymInt[] shape", parameters}), kPlacementSchema, "Tensor", spec.forms},
+      typed(sample_new, spec));
+  define_pure_op("_" + name + "(" +
+                     join({"Tensor key, SymInt[] shape, int dtype", parameters, kWindowSchema}) +
+                     ") -> Tensor",
+                 typed(sample_new_with_key, spec), zero_gradients);
+  if (!spec.has_in_place) return;
+  define_public_op({name + "_", join({"Tensor(a!) tensor", parameters}), "", "Tensor(a!)"},
+                   typed(sample_in_place, spec));
+  define_pure_op("_" + name + "_(" +
+                     join({"Tensor(a!) tensor, Tensor key", parameters, kWindowSchema}) + ") -> ()",
+                 typed(sample_in_place_with_key, spec), zero_gradients_in_place);
+}
+
+TORCHRAND_DEFINE_OPS {
+  define_query("_samplers() -> str[]", [](Arguments&) { return sampler_names(); });
+}
+
+}  // namespace torchrand
