@@ -20,7 +20,7 @@ HOST_FLAGS = [
 CUDA_FLAGS = ["--fmad=false", "--prec-div=true", "--prec-sqrt=true", "--ftz=false"]
 
 # These kinds of kernel have one CPU loop and one CUDA launch, compiled for each of their headers.
-HEADERS = {kind: sorted((KERNELS / f"{kind}s").glob("*.h")) for kind in ("sampler",)}
+HEADERS = {kind: sorted((KERNELS / f"{kind}s").glob("*.h")) for kind in ("sampler", "map")}
 LANGUAGE_FLAGS = ["-std=c++20", f"-I{KERNELS}"] + [
     f"-DTORCHRAND_FOR_EACH_{kind.upper()}(X)=" + " ".join(f"X({path.stem})" for path in headers)
     for kind, headers in HEADERS.items()
@@ -30,10 +30,11 @@ PORTABLE = ["output", "scratch"]  # compiled once, for every CPU target
 
 # Generic tuning copies packs 16 bytes at a time, and the wider loads that follow then stall.
 AVX2 = ["-mavx2", "-mfma", "-mf16c", "-mtune=skylake-avx512"]
+WHOLE_REGISTERS = "-mprefer-vector-width=512"
 SIMD_TARGETS = {
     "x86_64": {
         "avx2": AVX2,
-        "avx512": [*AVX2, "-mavx512f", "-mavx512dq", "-mavx512bw", "-mavx512vl"],
+        "avx512": [*AVX2, "-mavx512f", "-mavx512dq", "-mavx512bw", "-mavx512vl", WHOLE_REGISTERS],
     },
     "aarch64": {"neon": []},
 }

@@ -1,4 +1,5 @@
 // `load_archive LIBRARY ARCHIVE` writes the bytes that the archive gives for ones(4, 5).
+#include <ATen/ops/ones.h>
 #include <dlfcn.h>
 #include <torch/csrc/jit/serialization/import.h>
 

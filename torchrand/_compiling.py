@@ -22,7 +22,7 @@ def _keep_steps(node: torch.fx.Node) -> None:
     if isinstance(steps, torch.fx.Node) and steps.target is operator.getitem:
         # A checkpoint overwrites the marks on the newest node, but not those on its inputs.
         (advance,) = steps.all_input_nodes
-        for source in (advance, *advance.users):
+        for source in advance.users:
             _compat.save_for_backward(source)
 
 

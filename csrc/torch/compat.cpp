@@ -8,7 +8,9 @@
 #include <ATen/core/LegacyTypeDispatch.h>
 #include <c10/core/AutogradState.h>
 #include <torch/csrc/autograd/function.h>
+#include <torch/csrc/autograd/functions/utils.h>
 #include <torch/csrc/autograd/graph_task.h>
+#include <torch/csrc/autograd/saved_variable.h>
 
 #ifdef TORCHRAND_WITH_CUDA
 #include <ATen/cuda/CUDAGeneratorImpl.h>
@@ -32,6 +34,46 @@ bool is_in_custom_forward() {
 
 at::CPUGeneratorImpl& default_generator() {
   return *at::check_generator<at::CPUGeneratorImpl>(at::detail::getDefaultCPUGenerator());
+}
+
+class BackwardNode final : public autograd::Node {
+ public:
+  BackwardNode(const char* name, const std::vector<Tensor>& saved, Backward backward)
+      : name_(name), backward_(std::move(backward)) {
+    for (const Tensor& tensor : saved) saved_.emplace_back(tensor, /*is_output=*/false);
+  }
+
+  std::string name() const override { return name_; }
+
+  void release_variables() override {
+    const std::lock_guard lock(mutex_);
+    for (autograd::SavedVariable& tensor : saved_) tensor.reset_data();
+  }
+
+ private:
+  autograd::variable_list apply(autograd::variable_list&& gradients) override {
+    if (!gradients[0].defined()) return autograd::variable_list(num_outputs());
+    const std::lock_guard lock(mutex_);
+    std::vector<Tensor> saved;
+    for (const autograd::SavedVariable& tensor : saved_) saved.push_back(tensor.unpack());
+    std::vector<bool> is_needed;
+    for (size_t k = 0; k < num_outputs(); ++k) is_needed.push_back(task_should_compute_output(k));
+    return backward_(gradients[0], saved, is_needed);
+  }
+
+  const char* name_;
+  std::vector<autograd::SavedVariable> saved_;
+  Backward backward_;
+};
+
+// Releases differ in how a graph owns its nodes.
+template <class Pointer = decltype(autograd::Edge::function), class... Types>
+Pointer make_backward_node(Types&&... arguments) {
+  if constexpr (std::is_same_v<Pointer, std::shared_ptr<autograd::Node>>) {
+    return std::make_shared<BackwardNode>(std::forward<Types>(arguments)...);
+  } else {
+    return c10::make_intrusive<BackwardNode>(std::forward<Types>(arguments)...);
+  }
 }
 
 }  // namespace
@@ -108,6 +150,23 @@ KeyJob take_from_generator(const std::optional<at::Generator>& generator,
 void below_autograd(const std::function<void()>& work) {
   const at::AutoDispatchBelowADInplaceOrView below;
   work();
+}
+
+Tensor tangent_of(const Tensor& tensor) { return tensor.defined() ? tensor._fw_grad(0) : tensor; }
+
+Tensor without_tangent(const Tensor& tensor) {
+  return tangent_of(tensor).defined() ? tensor._fw_primal(0) : tensor;
+}
+
+void set_tangent(const Tensor& tensor, const Tensor& tangent) {
+  tensor._set_fw_grad(tangent, 0, /*is_inplace_op=*/false);
+}
+
+void record_backward(const char* name, const Tensor& output, const std::vector<Tensor>& inputs,
+                     const std::vector<Tensor>& saved, Backward backward) {
+  const auto node = make_backward_node(name, saved, std::move(backward));
+  node->set_next_edges(autograd::collect_next_edges(inputs));
+  autograd::set_history(output, node);
 }
 
 bool may_be_checkpointed() {

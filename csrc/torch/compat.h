@@ -51,6 +51,20 @@ KeyJob take_from_generator(const std::optional<at::Generator>& generator, c10::D
 
 void below_autograd(const std::function<void()>& work);
 
+// Undefined if the tensor has none.
+at::Tensor tangent_of(const at::Tensor& tensor);
+at::Tensor without_tangent(const at::Tensor& tensor);
+void set_tangent(const at::Tensor& tensor, const at::Tensor& tangent);
+
+// From the output's gradient, the saved inputs, and which inputs need one, to their gradients.
+using Backward = std::function<std::vector<at::Tensor>(
+    const at::Tensor&, const std::vector<at::Tensor>&, const std::vector<bool>&)>;
+
+// Adds a node to the graph as ATen's own ops do. torch.func would refuse an autograd::Function.
+void record_backward(const char* name, const at::Tensor& output,
+                     const std::vector<at::Tensor>& inputs, const std::vector<at::Tensor>& saved,
+                     Backward backward);
+
 // True inside either kind of checkpoint, and at times outside them.
 bool may_be_checkpointed();
 

@@ -1,6 +1,7 @@
 #include "torch/devices.h"
 
 #include <ATen/ops/empty.h>
+#include <ATen/ops/empty_like.h>
 #include <sys/mman.h>
 
 #ifdef TORCHRAND_WITH_CUDA
@@ -41,6 +42,12 @@ Tensor allocate(SymIntArrayRef shape, ScalarType dtype, Device device) {
   if (!device.is_cpu()) return at::empty_symint(shape, at::dtype(dtype).device(device));
   Tensor tensor = compat::empty_on_cpu(C10_AS_INTARRAYREF_SLOW(shape), dtype);
   prefer_huge_pages(tensor);
+  return tensor;
+}
+
+Tensor allocate_like(const Tensor& like, std::optional<ScalarType> dtype) {
+  Tensor tensor = at::empty_like(like, at::TensorOptions().dtype(dtype));
+  if (tensor.is_cpu() && compat::is_ordinary(tensor)) prefer_huge_pages(tensor);
   return tensor;
 }
 

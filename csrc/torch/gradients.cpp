@@ -27,6 +27,41 @@ Kernel composed_gradient(Kernel composition) {
   };
 }
 
+Kernel own_gradient(Derivatives derivatives) {
+  return [derivatives](Arguments& arguments) -> IValue {
+    const Tensor output = call_below_autograd(arguments.handle, arguments.values.vec()).toTensor();
+    if (std::ranges::none_of(arguments.values, is_tracked)) return output;
+    std::vector<Tensor> inputs, tangents;
+    Stack others = arguments.values.vec();
+    for (IValue& value : others) {
+      inputs.push_back(value.isTensor() ? std::exchange(value, {}).toTensor() : Tensor());
+      tangents.push_back(compat::tangent_of(inputs.back()));
+    }
+    const auto with_tensors = [others](const std::vector<Tensor>& tensors) {
+      Stack whole = others;
+      for (size_t k = 0; k < whole.size(); ++k) {
+        if (tensors[k].defined()) whole[k] = tensors[k];
+      }
+      return whole;
+    };
+
+    if (c10::GradMode::is_enabled() && std::ranges::any_of(inputs, &Tensor::requires_grad)) {
+      std::vector<Tensor> saved = inputs;
+      if (derivatives.unsaved >= 0) saved[derivatives.unsaved].reset();
+      compat::record_backward(
+          derivatives.node_name, output, inputs, saved,
+          [=](const Tensor& gradient, const auto& tensors, const auto& is_needed) {
+            return derivatives.backward(with_tensors(tensors), gradient, is_needed);
+          });
+    }
+    if (std::ranges::any_of(tangents, &Tensor::defined)) {
+      for (Tensor& input : inputs) input = compat::without_tangent(input);
+      compat::set_tangent(output, derivatives.forward(with_tensors(inputs), tangents));
+    }
+    return output;
+  };
+}
+
 // Unlike a product with zero, where() gives a zero gradient to an infinite parameter too.
 IValue zero_gradients(Arguments& arguments) {
   Stack detached = arguments.values.vec();

@@ -11,6 +11,17 @@ IValue call_below_autograd(const c10::OperatorHandle& op, Stack stack);
 // Where a gradient is needed, the op is replaced by a composition of ops that have one.
 Kernel composed_gradient(Kernel composition);
 
+// An op's own derivatives. Both functions get its arguments, and must compute with ops, so that
+// they can be differentiated and traced in their turn. Lists have an entry for each argument.
+struct Derivatives {
+  const char* node_name;
+  std::vector<Tensor> (*backward)(const Stack& arguments, const Tensor& gradient,
+                                  const std::vector<bool>& is_needed);
+  Tensor (*forward)(const Stack& arguments, const std::vector<Tensor>& tangents);
+  int unsaved = -1;  // a tensor argument that backward does not need
+};
+Kernel own_gradient(Derivatives derivatives);
+
 // For a sampler: its parameters get zeros.
 IValue zero_gradients(Arguments& arguments);
 

@@ -69,8 +69,8 @@ void Parameter::bring_for_kernel(Device device) {
   tensor = bring_to(device, tensor);
 }
 
-void Parameter::describe(Operand& operand, Role role, IntArrayRef sizes,
-                         const Window& window) const {
+void Parameter::describe(Operand& operand, Role role, IntArrayRef sizes, IntArrayRef strides,
+                         int64_t first) const {
   operand.role = role;
   if (!tensor.defined()) return describe_number(operand, *number);
   operand.dtype = *to_dtype(tensor.scalar_type());
@@ -79,12 +79,7 @@ void Parameter::describe(Operand& operand, Role role, IntArrayRef sizes,
     std::memcpy(&operand.number, tensor.const_data_ptr(), tensor.itemsize());
     return;
   }
-  c10::DimVector strides(sizes.size());
-  for (size_t dim = 0; dim < sizes.size(); ++dim) strides[dim] = stride_along(dim);
   make_walk(operand.walk, sizes, strides);
-  int64_t first = 0;
-  for (size_t dim = 0; dim < window.offsets.size(); ++dim)
-    first += window.offset(dim) * stride_along(dim);
   operand.data = static_cast<const char*>(tensor.const_data_ptr()) + first * tensor.itemsize();
 }
 

@@ -32,8 +32,9 @@ struct Parameter {
   // Readies it for a kernel on that device.
   void bring_for_kernel(Device device);
 
-  // As a kernel reads it at each position of an array whose leading sizes are given.
-  void describe(Operand& operand, Role role, IntArrayRef sizes, const Window& window) const;
+  // As a kernel reads it over an array of those sizes. `first` is an offset in elements.
+  void describe(Operand& operand, Role role, IntArrayRef sizes, IntArrayRef strides,
+                int64_t first = 0) const;
 };
 using Parameters = c10::SmallVector<Parameter, kMaxParameters>;
 

@@ -30,11 +30,7 @@ class BoxedKernel final : public c10::OperatorKernel {
     Arguments arguments(op_.c_str(), op, parameter_count_, torch::jit::last(*stack, count));
     IValue result = kernel_(arguments);
     torch::jit::drop(*stack, count);
-    if (result.isTuple()) {
-      for (const IValue& part : result.toTupleRef().elements()) stack->push_back(part);
-    } else if (!result.isNone()) {
-      stack->push_back(std::move(result));
-    }
+    if (!result.isNone()) stack->push_back(std::move(result));
   }
 
  private:

@@ -91,6 +91,17 @@ Tensor sample_in_place(const SamplerSpec& spec, const Tensor& tensor, Parameters
   return tensor;
 }
 
+// <name>_like
+Tensor sample_like(const SamplerSpec& spec, const Tensor& x, Parameters parameters,
+                   const Seeds& seeds) {
+  check_tensor(seeds.op, "x", x);
+  // vmap may give each row values of its own, for which an empty copy of x would have no room.
+  if (!compat::is_in_func_transform())
+    return sample_in_place(spec, allocate_like(x), std::move(parameters), seeds);
+  return sample_new(spec, Shape(x.sym_sizes()), std::move(parameters), seeds,
+                    {x.scalar_type(), x.device(), {}});
+}
+
 // _<name>
 Tensor sample_new_with_key(const SamplerSpec& spec, const char* op, const Tensor& key,
                            const Shape& shape, ScalarType dtype, Parameters parameters,
@@ -153,7 +164,13 @@ void SampleCall::describe_sets(ParameterSets& sets, const Parameters& readable,
                              ? spec.allows_constant
                              : std::ranges::any_of(window.whole(shape), may_be_empty);
   for (size_t k = 0; k < readable.size(); ++k) {
-    readable[k].describe(sets.parameter[k], spec.parameters[k].role, sizes, window);
+    c10::DimVector strides;
+    int64_t first = 0;
+    for (size_t dim = 0; readable[k].tensor.defined() && dim < shape.size(); ++dim) {
+      strides.push_back(readable[k].stride_along(dim));
+      first += window.offset(dim) * strides.back();
+    }
+    readable[k].describe(sets.parameter[k], spec.parameters[k].role, sizes, strides, first);
   }
 }
 
@@ -187,6 +204,8 @@ void define_sampler(const SamplerSpec& spec) {
                      join({"Tensor key, SymInt[] shape, int dtype", parameters, kWindowSchema}) +
                      ") -> Tensor",
                  typed(sample_new_with_key, spec), zero_gradients);
+  if (spec.has_like)
+    define_public_op({name + "_like", join({"Tensor x", parameters})}, typed(sample_like, spec));
   if (!spec.has_in_place) return;
   define_public_op({name + "_", join({"Tensor(a!) tensor", parameters}), "", "Tensor(a!)"},
                    typed(sample_in_place, spec));

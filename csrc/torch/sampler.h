@@ -11,6 +11,7 @@ struct SamplerSpec {
   std::vector<ParameterSpec> parameters;
   unsigned forms = kFunction | kModule;  // of <name>(shape, ...)
   bool has_in_place = true;              // <name>_(tensor, ...)
+  bool has_like = false;                 // <name>_like(x, ...)
   bool allows_constant = false;          // from a scale of zero, or equal bounds
   std::optional<ScalarType> default_dtype = {};
   bool tensorflow_counters = false;

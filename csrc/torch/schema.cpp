@@ -92,7 +92,6 @@ IValue Op::call(Stack stack) const {
   const auto& arguments = handle_.schema().arguments();
   while (stack.size() < arguments.size()) stack.push_back(*arguments[stack.size()].default_value());
   handle_.callBoxed(stack);
-  if (stack.size() > 1) return c10::ivalue::Tuple::create(std::move(stack));
   return stack.empty() ? IValue() : std::move(stack.back());
 }
 

@@ -43,6 +43,9 @@ class Arguments {
   void read(Seeds& seeds);
   void read(Placement& placement);
   void read(Window& window);
+  void read(std::optional<std::vector<int64_t>>& list) {
+    if (const IValue& value = *next_++; !value.isNone()) list = value.toIntVector();
+  }
 
   template <class T>
   void read(T& value) {

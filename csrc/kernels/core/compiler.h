@@ -33,6 +33,8 @@
 
 #if defined(__CUDA_ARCH__)
 #define TORCHRAND_KEEP_LOOP _Pragma("unroll 1")
+#define TORCHRAND_HOST_ASSERT(condition)
 #else
+#define TORCHRAND_HOST_ASSERT assert  // for what a GPU would demand by itself
 #define TORCHRAND_KEEP_LOOP
 #endif

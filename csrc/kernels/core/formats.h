@@ -17,7 +17,13 @@ TORCHRAND_INLINE Real largest(Dtype dtype) {
   return dtype == Dtype::Float16 ? Real(65504) : Real(0x1.fep127);
 }
 
-// Rounds finite floats to nearest, ties to even.
+template <Floating Real>
+TORCHRAND_INLINE Real least_positive(Dtype dtype) {
+  if (sizeof(Real) == 8 || dtype == Dtype::Float32) return by_width<Real>(0x1p-149, 0x1p-1074);
+  return dtype == Dtype::Float16 ? Real(0x1p-24) : Real(0x1p-133);
+}
+
+// Rounds to nearest, ties to even. It keeps any NaN that a CPU makes or that was a bfloat16.
 template <class V>
 TORCHRAND_INLINE auto bfloat16_bits(V x) {
   return (bits_of(x) + 0x7fffu + ((bits_of(x) >> 16) & 1u)) >> 16;

@@ -6,7 +6,7 @@ namespace torchrand::TORCHRAND_TARGET {
 
 // The parameters and rules of a sampler of integers in [low, high).
 template <Integer Work, uint64_t kStreamTag>
-struct IntegerRange : SamplerBase<Work, kStreamTag> {
+struct IntegerRange : OneWordSampler<Work, kStreamTag> {
   static constexpr int kParameters = 2;
 
   template <class Set, class Require>

@@ -99,6 +99,20 @@ struct SampleJob {
   ParameterSets sets;
 };
 
+// Maps
+
+// Element e of each output is a function of element e of each input. Outputs are contiguous.
+inline constexpr int kMaxMapInputs = 9, kMaxMapOutputs = 8;
+struct MapJob {
+  int64_t count;
+  int input_count, output_count;
+  Operand input[kMaxMapInputs];
+  void* output[kMaxMapOutputs];
+  Dtype dtype;     // of the outputs
+  double setting;  // what the map's plan is made from
+  Streams streams;
+};
+
 // Rows
 
 // A permutation of `length` items for each row.

@@ -20,6 +20,8 @@ struct SamplerKernels {
   Violation (*check)(const ParameterSets&);  // on CPU targets only
 };
 
+using MapKernel = void (*)(const MapJob&, Queue);
+
 struct ShuffleKernels {
   void (*order)(const OrderJob&, Queue);
   void (*shuffle)(const ShuffleJob&, Queue);
@@ -34,13 +36,15 @@ struct KeyKernels {
   void (*advance)(int64_t* counter, int64_t amount, int64_t* before, Queue);
 };
 
-// One instruction set's kernels, or CUDA's. The build lists the headers in samplers/.
+// One instruction set's kernels, or CUDA's. The build lists the headers in samplers/ and maps/.
 struct Target {
   const char* name;
   KeyKernels (*keys)();
   ShuffleKernels (*shuffle)();
 #define TORCHRAND_SAMPLER_MEMBER(sampler) SamplerKernels (*sampler)(Dtype);
   TORCHRAND_FOR_EACH_SAMPLER(TORCHRAND_SAMPLER_MEMBER)
+#define TORCHRAND_MAP_MEMBER(map) MapKernel map;
+  TORCHRAND_FOR_EACH_MAP(TORCHRAND_MAP_MEMBER)
 };
 
 // Lets tests add a target for CPU tensors. It counts as the slowest.

@@ -72,12 +72,17 @@ TORCHRAND_INLINE int64_t offset_of(const Operand& operand, int64_t position) {
 
 // Kept out of line: it has a case for every dtype, and runs once for many samples.
 template <class Value>
-TORCHRAND_OUT_OF_LINE Rounded<Value> read_operand(const Operand& operand, int64_t position,
-                                                  Role role) {
-  const int64_t offset = offset_of(operand, position);
+TORCHRAND_OUT_OF_LINE Rounded<Value> read_at_offset(const Operand& operand, int64_t offset,
+                                                    Role role) {
   return with_type(operand.dtype, [&](auto stored) {
     return to_working<Value>(decode(stored_value<decltype(stored)>(operand, offset)), role);
   });
+}
+
+template <class Value>
+TORCHRAND_OUT_OF_LINE Rounded<Value> read_operand(const Operand& operand, int64_t position,
+                                                  Role role) {
+  return read_at_offset<Value>(operand, offset_of(operand, position), role);
 }
 
 }  // namespace torchrand::TORCHRAND_TARGET

@@ -125,7 +125,9 @@ TORCHRAND_INLINE void read_block(const Key& key, const RoundKeys<uint32_t>& keys
   const Block<uint32_t>& bits = made[0];
   TORCHRAND_UNROLL
   for (int i = 0; i < Source::kPerBlock; ++i) {
-    if constexpr (Source::kPerBlock == 4) {
+    if constexpr (Source::kPerBlock == 8) {
+      words[i] = bits.word[i / 2] >> 16 * (i % 2);
+    } else if constexpr (Source::kPerBlock == 4) {
       words[i] = bits.word[i];
     } else {
       words[i] = join_halves(bits.word[2 * i], bits.word[2 * i + 1]);

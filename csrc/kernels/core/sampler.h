@@ -14,15 +14,18 @@
 
 namespace torchrand::TORCHRAND_TARGET {
 
-// The usual choices: one word for each result, as wide as the result is.
-template <class WorkType, uint64_t kStreamTag, class Word = UnsignedFor<WorkType>>
-struct SamplerBase : PhiloxWords<Word, kStreamTag> {
+template <class WorkType, class Source>
+struct SamplerBase : Source {
   using Work = WorkType;
   using Value = std::conditional_t<Floating<Work>, Work, int64_t>;
   static constexpr Rounding kRounding = Rounding::Nearest;
 
   static bool gives(Dtype dtype) { return works_in<Work>(dtype) && dtype != Dtype::Bool; }
 };
+
+// The usual choice: a word is as wide as a result.
+template <class Work, uint64_t kStreamTag>
+using OneWordSampler = SamplerBase<Work, PhiloxWords<UnsignedFor<Work>, kStreamTag>>;
 
 // make(S{}) for the S that gives the dtype, or else null kernels.
 template <template <class> class Sampler, class Make>

@@ -1,7 +1,7 @@
 // From a random word to a fraction. Words are 32 bits for float and 64 bits for double.
 #pragma once
 
-#include "core/lanes.h"
+#include "core/elementary.h"
 
 namespace torchrand::TORCHRAND_TARGET {
 
@@ -23,6 +23,12 @@ TORCHRAND_INLINE auto unit_midpoint(W word) {
   using Real = RealFor<W>;
   constexpr Real kStep = by_width<Real>(0x1p-31, 0x1p-63);
   return fma(convert<Real>(as_signed(word >> 1)), kStep, kStep / 2);
+}
+
+// -log(1 - unit_midpoint(word)), with full relative accuracy at both ends.
+template <class W>
+TORCHRAND_INLINE auto unit_exponential(W word) {
+  return -log(unit_midpoint(~word), -unit_midpoint(word));
 }
 
 // [-1, 1] in steps of 2^-31 (double: 2^-63), rounded; symmetric and never zero.

@@ -37,6 +37,8 @@ TORCHRAND_INLINE void store_words(void* to, const uint32_t (&word)[4]) {
 }
 
 #ifdef TORCHRAND_SIMD_HEADER
+using native::widen;
+
 template <class V>
   requires(!Number<V>)
 TORCHRAND_INLINE V load(const void* from) {
@@ -74,6 +76,21 @@ TORCHRAND_INLINE void store_words(void* to, const Pack<uint32_t, N> (&word)[4]) 
   }
 }
 #endif
+
+// Words for the lanes of V. Short ones are widened.
+template <class V, class Word>
+TORCHRAND_INLINE auto load_words(const Word* from) {
+  using W = Like<UnsignedFor<Element<V>>, V>;
+  if constexpr (sizeof(Word) == sizeof(Element<V>)) {
+    return load<W>(from);
+  } else if constexpr (Number<V>) {
+    return W{*from};
+  } else {
+    W words;
+    for (int i = 0; i < W::kParts; ++i) widen(from + i * kLanes<W> / W::kParts, words.part[i]);
+    return words;
+  }
+}
 
 // Stores no more lanes than there is room for.
 template <class Out, class V>

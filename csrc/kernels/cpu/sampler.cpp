@@ -17,7 +17,7 @@ namespace {
 constexpr int64_t kLongSet = 18;
 
 template <class S>
-using WordLanes = Like<typename S::Word, typename SetBatch<S>::V>;
+using ResultLanes = Lanes<typename S::Work, 4>;
 
 template <class S>
 using Staged = Scratch<typename S::Work[kTile + kValueSlack]>;
@@ -30,7 +30,7 @@ TORCHRAND_OUT_OF_LINE auto plan_lanes(const SetBatch<S>& batch, int64_t set) {
 // Gives the plans of consecutive sets one by one, and makes them a pack at a time.
 template <class S>
 class PlanReader {
-  static constexpr int kPerPack = kLanes<WordLanes<S>>;
+  static constexpr int kPerPack = kLanes<ResultLanes<S>>;
 
  public:
   PlanReader(const ParameterSets& sets, int64_t end) : sets_(sets), end_(end) {}
@@ -64,7 +64,7 @@ class PlanReader {
 template <class S>
 void fill_long_sets(const SampleJob& job, int64_t begin, int64_t end, char* output) {
   using Work = typename S::Work;
-  using W = WordLanes<S>;
+  using V = ResultLanes<S>;
   const Dtype dtype = job.sets.dtype;
   const bool is_direct = is_stored_as<Work>(dtype);
   const Staged<S> staged;
@@ -79,8 +79,8 @@ void fill_long_sets(const SampleJob& job, int64_t begin, int64_t end, char* outp
       const auto plan = plans[set];
       const int64_t stop = min(count, (set + 1) * job.set_length - first);
       // A last pack spills into the next set's elements, which are written after it.
-      for (int64_t i = done; i < stop; i += kLanes<W>) {
-        const auto at = [&](int level) TORCHRAND_LAMBDA { return load<W>(words[level] + i); };
+      for (int64_t i = done; i < stop; i += kLanes<V>) {
+        const auto at = [&](int level) TORCHRAND_LAMBDA { return load_words<V>(words[level] + i); };
         store_some(values + i, S::sample(plan, at), room - i);
       }
       done = stop;
@@ -94,24 +94,24 @@ void fill_long_sets(const SampleJob& job, int64_t begin, int64_t end, char* outp
 template <class Plan, class S>
 TORCHRAND_OUT_OF_LINE void sample_column(const Plan& plan, TileWords<S>& words, int64_t i,
                                          int64_t length, typename S::Work* staged) {
-  using W = WordLanes<S>;
+  using V = ResultLanes<S>;
   const auto x = S::sample(plan, [&](int level) TORCHRAND_LAMBDA {
     const auto* first = words[level] + i;
-    if (length == 1) return load<W>(first);
-    typename S::Word column[kLanes<W>];
-    for (int lane = 0; lane < kLanes<W>; ++lane) column[lane] = first[lane * length];
-    return load<W>(column);
+    if (length == 1) return load_words<V>(first);
+    typename S::Word column[kLanes<V>];
+    for (int lane = 0; lane < kLanes<V>; ++lane) column[lane] = first[lane * length];
+    return load_words<V>(column);
   });
   if (length == 1) return store(staged + i, x);
-  typename S::Work column[kLanes<W>];
+  typename S::Work column[kLanes<V>];
   store(column, x);
-  for (int lane = 0; lane < kLanes<W>; ++lane) staged[i + lane * length] = column[lane];
+  for (int lane = 0; lane < kLanes<V>; ++lane) staged[i + lane * length] = column[lane];
 }
 
 // A set in each lane: the first element of every set, then the second, and so on.
 template <class S>
 void fill_short_sets(const SampleJob& job, int64_t begin, int64_t end, char* output) {
-  constexpr int kCount = kLanes<WordLanes<S>>;
+  constexpr int kCount = kLanes<ResultLanes<S>>;
   static_assert(kLongSet * kCount <= kTile);
   const int64_t length = job.set_length, last_set = ceil_div(end, length);
   const int64_t per_tile = min(kTile / (length * kCount) * kCount, SetBatch<S>::kCapacity);

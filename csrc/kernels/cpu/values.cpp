@@ -66,6 +66,13 @@ const Value* read_values(const Operand& operand, int64_t first, int64_t count, b
 
 template <class Work, Rounding kRounding>
 void write_values(const Work* values, int64_t count, Dtype dtype, void* output) {
+  if constexpr (std::is_same_v<Work, double>) {
+    if (dtype != Dtype::Float64) {
+      const Scratch<float[kTile + kValueSlack]> narrow;
+      for (int64_t i = 0; i < count; ++i) (*narrow)[i] = static_cast<float>(values[i]);
+      return write_values(*narrow, count, dtype, output);
+    }
+  }
   using V = Lanes<Work, 4>;
   static_assert(kLanes<V> <= kValueSlack);
   with_stored_type<Work>(dtype, [&]<class Out>(Out) {

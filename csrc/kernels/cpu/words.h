@@ -127,7 +127,7 @@ class TileWords {
 
   TileWords(const Streams& streams, int64_t first, int64_t count)
       : streams_(streams), first_(first), count_(count) {
-    words_[0] = make(0);
+    if constexpr (Source::kLevels > 0) words_[0] = make(0);
   }
 
   TORCHRAND_INLINE const Word* operator[](int level) {
@@ -136,6 +136,8 @@ class TileWords {
   }
 
  private:
+  static constexpr int kKept = Source::kLevels > 0 ? Source::kLevels : 1;
+
   const Word* make(int level) {
     const Place place = place_of(streams_, first_);
     auto& buffer = (*buffers_)[level];
@@ -146,8 +148,8 @@ class TileWords {
 
   const Streams& streams_;
   const int64_t first_, count_;
-  const Word* words_[Source::kLevels] = {};
-  const Scratch<WordBuffer<Word>[Source::kLevels]> buffers_;
+  const Word* words_[kKept] = {};
+  const Scratch<WordBuffer<Word>[kKept]> buffers_;
 };
 
 }  // namespace torchrand::TORCHRAND_TARGET

@@ -70,7 +70,10 @@ struct Fill {
       Work values[kCount];
       sample(reader, plans, values);
       with_stored_type<Work>(job.sets.dtype, [&](auto out) {
-        store(static_cast<decltype(out)*>(job.output) + offset, reader.column, values);
+        using Out = decltype(out);
+        encode_chunk<Out, S::kRounding>(values).store_inside(static_cast<Out*>(job.output) + offset,
+                                                             strips.panel_length, reader.column,
+                                                             job.output_walk.stride[0]);
       });
       reader.next_line();
     }
@@ -97,21 +100,6 @@ struct Fill {
       }
     });
     return lines;
-  }
-
-  template <class Out>
-  TORCHRAND_INLINE void store(Out* panel, int64_t column, const Work (&values)[kCount]) const {
-    const auto chunk = encode_chunk<Out, S::kRounding>(values);
-    const int64_t stride = job.output_walk.stride[0];
-    const bool is_whole = column >= 0 && column + kCount <= strips.panel_length;
-    if (is_whole && stride == 1 && chunk.fits_at(panel + column))
-      return chunk.store(panel + column);
-    TORCHRAND_UNROLL
-    for (int i = 0; i < kCount; ++i) {
-      if (column + i >= 0 && column + i < strips.panel_length) {
-        panel[(column + i) * stride] = chunk.value[i];
-      }
-    }
   }
 };
 

@@ -85,7 +85,7 @@ struct StripReader {
 #ifdef __CUDA_ARCH__
     // ptxas would save these registers by adding the round keys up again for every block.
 #pragma unroll
-    for (int round = 0; round < rounds.kRounds; ++round) {
+    for (int round = 0; Source::kLevels > 0 && round < rounds.kRounds; ++round) {
       rounds.low[round] = __shfl_sync(__activemask(), rounds.low[round], threadIdx.x % kWarp);
       rounds.high[round] = __shfl_sync(__activemask(), rounds.high[round], threadIdx.x % kWarp);
     }
@@ -96,10 +96,12 @@ struct StripReader {
   template <class Visit>
   TORCHRAND_INLINE void for_each_element(Visit visit) const {
     Word words[kCount];
-    read_block<Source>(key, rounds, 0, block, words);
+    if constexpr (Source::kLevels > 0) read_block<Source>(key, rounds, 0, block, words);
     TORCHRAND_UNROLL
     for (int i = 0; i < kCount; ++i) {
-      visit(i, [&](int level) { return level == 0 ? words[i] : later_word(key, level, block, i); });
+      visit(i, [&](auto level) -> UnsignedFor<typename Source::Work> {
+        return level == 0 ? words[i] : later_word(key, level, block, i);
+      });
     }
   }
 
@@ -114,7 +116,8 @@ struct StripReader {
 
  private:
   static TORCHRAND_OUT_OF_LINE Word later_word(Key key, int level, uint64_t block, int i) {
-    return read_word<Source>(key, level, block * kCount + i);
+    if constexpr (Source::kLevels > 1) return read_word<Source>(key, level, block * kCount + i);
+    return 0;
   }
 };
 
@@ -127,18 +130,40 @@ struct alignas(sizeof(T) * kCount < 16 ? sizeof(T) * kCount : 16) Chunk {
     return reinterpret_cast<uintptr_t>(address) % alignof(Chunk) == 0;
   }
 
-  TORCHRAND_INLINE void store(void* to) const {
 #ifdef __CUDA_ARCH__
-    using Unit = std::conditional_t<alignof(Chunk) == 16, uint4,
-                                    std::conditional_t<alignof(Chunk) == 8, uint2, uint32_t>>;
-    Unit units[sizeof value / sizeof(Unit)];
-    memcpy(units, value, sizeof value);
-#pragma unroll
-    for (int i = 0; i < sizeof value / sizeof(Unit); ++i) static_cast<Unit*>(to)[i] = units[i];
+  using Wide = std::conditional_t<sizeof value >= 16, uint4, uint2>;
+  using Unit = std::conditional_t<sizeof value >= 8, Wide,
+                                  std::conditional_t<sizeof value == 4, uint32_t, T>>;
 #else
-    assert(fits_at(to));  // as a GPU demands
-    memcpy(to, value, sizeof value);
+  using Unit = T;
 #endif
+  static constexpr int kUnits = sizeof value / sizeof(Unit);
+
+  TORCHRAND_INLINE void load(const void* from) {
+    TORCHRAND_HOST_ASSERT(fits_at(from));
+    Unit units[kUnits];
+    TORCHRAND_UNROLL
+    for (int i = 0; i < kUnits; ++i) units[i] = static_cast<const Unit*>(from)[i];
+    memcpy(value, units, sizeof value);
+  }
+
+  TORCHRAND_INLINE void store(void* to) const {
+    TORCHRAND_HOST_ASSERT(fits_at(to));
+    Unit units[kUnits];
+    memcpy(units, value, sizeof value);
+    TORCHRAND_UNROLL
+    for (int i = 0; i < kUnits; ++i) static_cast<Unit*>(to)[i] = units[i];
+  }
+
+  // Stores those values that lie inside the panel, from `column` on.
+  TORCHRAND_INLINE void store_inside(T* panel, int64_t length, int64_t column,
+                                     int64_t stride) const {
+    const bool is_whole = column >= 0 && column + kCount <= length;
+    if (is_whole && stride == 1 && fits_at(panel + column)) return store(panel + column);
+    TORCHRAND_UNROLL
+    for (int i = 0; i < kCount; ++i) {
+      if (column + i >= 0 && column + i < length) panel[(column + i) * stride] = value[i];
+    }
   }
 };
 

@@ -8,7 +8,7 @@
 namespace torchrand::TORCHRAND_TARGET::parameterized_truncated_normal {
 
 template <Floating Real>
-struct Sampler : SamplerBase<Real, stream_tag("bounded")> {
+struct Sampler : OneWordSampler<Real, stream_tag("bounded")> {
   static constexpr int kParameters = 4, kLowerBound = 2;
 
   template <class V>

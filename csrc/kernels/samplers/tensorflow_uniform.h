@@ -18,7 +18,7 @@ TORCHRAND_INLINE auto unit_float(W word) {
 
 // The base of TensorFlow's float samplers, which take no parameters and leave the counter untagged.
 template <Floating Real>
-struct Standard : SamplerBase<Real, 0> {
+struct Standard : OneWordSampler<Real, 0> {
   static constexpr int kParameters = 0;
 
   template <class W>

@@ -18,7 +18,7 @@ TORCHRAND_INLINE V upper_limit(V mean, V std) {
 }
 
 template <Floating Real>
-struct Sampler : SamplerBase<Real, stream_tag("2sigma")> {
+struct Sampler : OneWordSampler<Real, stream_tag("2sigma")> {
   static constexpr int kParameters = 2;
 
   template <class V>

@@ -12,7 +12,7 @@ struct Sampler;
 
 // Rounds down, so that each value is as likely as the gap to the next one is wide.
 template <Floating Real>
-struct Sampler<Real> : SamplerBase<Real, stream_tag("uniform")> {
+struct Sampler<Real> : OneWordSampler<Real, stream_tag("uniform")> {
   static constexpr int kParameters = 2, kLowerBound = 0;
   static constexpr Rounding kRounding = Rounding::Down;
 

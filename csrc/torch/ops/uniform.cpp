@@ -7,6 +7,7 @@ TORCHRAND_DEFINE_OPS {
       .name = "uniform",
       .kernels = &Target::uniform,
       .parameters = {{"low", Role::LowerBound, 0}, {"high", Role::UpperBound, 1}},
+      .has_like = true,
       .allows_constant = true,
   };
   define_sampler(spec);

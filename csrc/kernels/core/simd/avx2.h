@@ -41,6 +41,17 @@ TORCHRAND_INLINE F64 to_double(I64 x) {
   return high + (F64)(((U64)x & 0xffffffffu) | 0x4330000000000000u);
 }
 
+TORCHRAND_INLINE void widen(const uint16_t* from, U32& to) {
+  to = (U32)_mm256_cvtepu16_epi32(_mm_loadu_si128((const __m128i*)from));
+}
+TORCHRAND_INLINE void widen(const uint16_t* from, U64& to) {
+  to = (U64)_mm256_cvtepu16_epi64(_mm_loadl_epi64((const __m128i*)from));
+}
+TORCHRAND_INLINE void widen(F32 x, F64& front, F64& back) {
+  front = _mm256_cvtps_pd(_mm256_castps256_ps128(x)),
+  back = _mm256_cvtps_pd(_mm256_extractf128_ps(x, 1));
+}
+
 TORCHRAND_INLINE void store_half(void* to, F32 x) {
   _mm_storeu_si128((__m128i*)to, _mm256_cvtps_ph(x, _MM_FROUND_TO_NEAREST_INT));
 }

@@ -47,6 +47,17 @@ TORCHRAND_INLINE void mulhilo(U32 a, U32 b, U32& high, U32& low) {
   low = pick(even, odd, low_halves);
 }
 
+TORCHRAND_INLINE void widen(const uint16_t* from, U32& to) {
+  to = (U32)_mm512_cvtepu16_epi32(_mm256_loadu_si256((const __m256i*)from));
+}
+TORCHRAND_INLINE void widen(const uint16_t* from, U64& to) {
+  to = (U64)_mm512_cvtepu16_epi64(_mm_loadu_si128((const __m128i*)from));
+}
+TORCHRAND_INLINE void widen(F32 x, F64& front, F64& back) {
+  front = _mm512_cvtps_pd(_mm512_castps512_ps256(x)),
+  back = _mm512_cvtps_pd(_mm512_extractf32x8_ps(x, 1));
+}
+
 TORCHRAND_INLINE void store_half(void* to, F32 x) {
   _mm256_storeu_si256((__m256i*)to, _mm512_cvtps_ph(x, _MM_FROUND_TO_NEAREST_INT));
 }

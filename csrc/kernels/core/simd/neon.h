@@ -30,6 +30,12 @@ TORCHRAND_INLINE void mulhilo(U32 a, U32 b, U32& high, U32& low) {
   low = vuzp1q_u32(first, second);
 }
 
+TORCHRAND_INLINE void widen(const uint16_t* from, U32& to) { to = vmovl_u16(vld1_u16(from)); }
+TORCHRAND_INLINE void widen(const uint16_t* from, U64& to) { to = U64{from[0], from[1]}; }
+TORCHRAND_INLINE void widen(F32 x, F64& front, F64& back) {
+  front = vcvt_f64_f32(vget_low_f32(x)), back = vcvt_high_f64_f32(x);
+}
+
 TORCHRAND_INLINE void store_half(void* to, F32 x) {
   const float16x4_t halves = vcvt_f16_f32(x);
   memcpy(to, &halves, sizeof halves);

@@ -111,6 +111,8 @@ TORCHRAND_INLINE Pack<To, N> convert(Pack<From, N> x) {
   Pack<To, N> result;
   if constexpr (std::is_same_v<From, int64_t> && std::is_same_v<To, double>) {
     TORCHRAND_FOR_PARTS (x) result.part[i] = native::to_double(x.part[i]);
+  } else if constexpr (std::is_same_v<From, float> && std::is_same_v<To, double>) {
+    TORCHRAND_FOR_PARTS (x) native::widen(x.part[i], result.part[2 * i], result.part[2 * i + 1]);
   } else if constexpr (sizeof(To) == sizeof(From)) {
     TORCHRAND_FOR_PARTS (x) result.part[i] = __builtin_convertvector(x.part[i], native::Vector<To>);
   } else {

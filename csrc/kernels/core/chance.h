@@ -1,0 +1,48 @@
+#pragma once
+
+#include "core/philox.h"
+
+namespace torchrand::TORCHRAND_TARGET {
+
+// Whether a random fraction of 64 bits lies below p. The fraction comes 16 bits at a time, and a
+// later part is read only after a tie.
+template <uint64_t kStreamTag>
+struct ChanceWords : PhiloxWords<uint16_t, kStreamTag> {
+  static constexpr int kLevels = 4;
+};
+
+template <class W>
+struct Chance {
+  W part[4];  // of p; the first is 2^16 if p is 1
+
+  template <class V>
+  static TORCHRAND_INLINE Chance of(V p) {
+    Chance chance;
+    TORCHRAND_UNROLL
+    for (W& part : chance.part) {
+      const auto whole = convert<int32_t>(p * 0x1p16);
+      p = p * 0x1p16 - convert<double>(whole);
+      part = convert<Element<W>>(whole);
+    }
+    return chance;
+  }
+
+  template <class Words>
+  TORCHRAND_INLINE auto hits(Words words) const {
+    const auto word = words(0);
+    // Signed, since AVX2 has no unsigned comparison.
+    auto is_below = as_signed(word) < as_signed(part[0]), is_tied = word == part[0];
+    if (any(is_tied)) [[unlikely]] {
+      TORCHRAND_UNROLL
+      for (int level = 1; level < 4; ++level) {
+        if (!any(is_tied)) break;
+        const auto later = words(level);
+        is_below = is_below || (is_tied && later < part[level]);
+        is_tied = is_tied && later == part[level];
+      }
+    }
+    return is_below;
+  }
+};
+
+}  // namespace torchrand::TORCHRAND_TARGET

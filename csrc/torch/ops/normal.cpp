@@ -1,0 +1,16 @@
+#include "torch/sampler.h"
+
+namespace torchrand {
+
+TORCHRAND_DEFINE_OPS {
+  static const SamplerSpec spec{
+      .name = "normal",
+      .kernels = &Target::normal,
+      .parameters = {{"mean", Role::Location, 0}, {"std", Role::Scale, 1}},
+      .has_like = true,
+      .allows_constant = true,
+  };
+  define_sampler(spec);
+}
+
+}  // namespace torchrand
