@@ -43,7 +43,15 @@ def build(torch: Torch, simd_targets: dict[str, list[str]], in_place: bool) -> P
     """Returns the folder that holds the PRODUCTS."""
     compiler, cuda = kernels.host_compiler(), find_cuda(torch)
     steps = kernels.host_steps(compiler, simd_targets)
-    flags = ["-O2", "-iquote", str(SOURCES), "-isystem", f"{torch.folder}/include"]
+    # GCC takes the empty part of a SmallVector for a value.
+    flags = [
+        "-O2",
+        "-Wno-maybe-uninitialized",
+        "-iquote",
+        str(SOURCES),
+        "-isystem",
+        f"{torch.folder}/include",
+    ]
     search, libraries = [f"{torch.folder}/lib"], ["-lc10", "-ltorch_cpu"]
     if isinstance(cuda, Cuda):
         steps += cuda_steps(cuda)

@@ -22,6 +22,17 @@ FILLS = [
     lambda x: tr.init.trunc_normal_(x, 0.0, 1.0, 5.0, 6.0, seed=1),
     lambda x: tr.init.uniform_(x, options=tr.Options(1, 2)),
     lambda x: tr.init.variance_scaling_(x, seed=1),
+    lambda x: tr.init.normal_(x, seed=torch.arange(len(x))),
+    lambda x: tr.bernoulli_(x, 0.3, seed=1),
+    lambda x: tr.exponential_(x, seed=1),
+]
+FUNCTIONS = [
+    lambda x: tr.normal_like(x, seed=1),
+    lambda x: tr.dropout(x, 0.3, seed=1),
+    lambda x: tr.dropout(x, torch.linspace(0, 1, len(x)), True, [0, 2], step=range(len(x))),
+    lambda x: tr.nn.Dropout(0.5, [2], seed=1)(x),
+    lambda x: tr.categorical(x, seed=1),
+    lambda x: tr.multinomial(x, 2, seed=range(len(x))),
 ]
 
 
@@ -37,6 +48,20 @@ def check_placements(mesh):
                     assert fill(sharded) is sharded
                 assert sharded._version > version
                 assert_same(sharded.full_tensor(), fill(whole))
+            for function in FUNCTIONS:
+                assert_same(function(sharded).full_tensor(), function(whole))
+
+
+def check_dropouts_gradient(mesh):
+    whole = torch.ones(7, 5, requires_grad=True)
+    sharded = distribute_tensor(whole.detach(), mesh, [Shard(1)]).requires_grad_()
+    torch.manual_seed(100 + dist.get_rank())
+    tr.dropout(sharded).square().sum().backward()
+    torch.manual_seed(100)
+    tr.dropout(whole).square().sum().backward()
+    assert_same(sharded.grad.full_tensor(), whole.grad)
+    parts = DTensor.from_local(torch.ones(9), mesh, [Partial()])
+    assert_same(tr.dropout(parts, seed=1).full_tensor(), tr.dropout(parts.full_tensor(), seed=1))
 
 
 def check_complex(mesh):
@@ -81,6 +106,8 @@ def check_strided_shard(mesh):
     local = torch.zeros_like(expected)
     sharded = DTensor.from_local(local, mesh, [placement], shape=whole.shape, stride=whole.stride())
     assert_same(tr.uniform_(sharded, seed=1).to_local(), expected)
+    dropped = placement._split_tensor(tr.dropout(whole, seed=1), mesh.size(), with_padding=False)
+    assert_same(tr.dropout(sharded, seed=1).to_local(), dropped[0][dist.get_rank()])
 
 
 def check_fsdp_over_tensor_parallelism(mesh):
@@ -125,6 +152,7 @@ if __name__ == "__main__":
     for check in (
         check_placements,
         check_complex,
+        check_dropouts_gradient,
         check_unseeded,
         check_refusals_and_autograd,
         check_strided_shard,

@@ -26,6 +26,9 @@ SAMPLERS = {
     "uniform": (tr.uniform, (-1.5, 2.25)),
     "truncated_normal": (tr.truncated_normal, (0.5, 2.0)),
     "parameterized": (tr.parameterized_truncated_normal, (0.5, 2.0, -1.0, 9.0)),
+    "normal": (tr.normal, (0.5, 2.0)),
+    "exponential": (tr.exponential, (2.0,)),
+    "bernoulli": (tr.bernoulli, (0.375,)),
 }
 
 

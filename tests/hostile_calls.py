@@ -38,6 +38,7 @@ SENSIBLE = {
     "means": 0,
     "loc": 0,
     "value": 0.5,
+    "p": 0.25,
 }
 
 
@@ -107,6 +108,9 @@ class Arguments:
         if name.endswith("_tensor"):
             form = rng.choice([[], shape[:1], [rng.choice([1, size]) for size in shape]])
             return self.tensor(form, rng.choice(FLOATS), name[:-7]) if rng.random() < 0.3 else None
+        if name == "mask_dims":
+            dims = [dim for dim in range(len(shape)) if rng.random() < 0.7]
+            return dims + [rng.choice(HUGE)] * self.hostile() if rng.random() < 0.5 else None
         if name == "owner":
             return self.tensor([], torch.int64) if rng.random() < 0.3 else None
         if name == "key":
@@ -193,6 +197,18 @@ def check_meaning(name, named, result):
     elif "permutation" in name and result.numel():
         assert 0 <= result.min().item() <= result.max().item() < named["n"]
         assert (result.sort().values.diff() > 0).all()
+    elif "categorical" in name or "multinomial" in name:
+        given = named.get("weights", named.get("logits")).detach().resolve_neg().double()
+        drawn = given.gather(-1, result if result.dim() == given.dim() else result[..., None])
+        assert (drawn > (0 if "weights" in named else -math.inf)).all()
+        assert named.get("replacement", True) or (result.sort().values.diff() > 0).all()
+    elif "bernoulli" in name or "mask" in name:
+        assert set(result.flatten().tolist()) <= {0, 1}
+    elif "exponential" in name:
+        assert result.isfinite().all() and (result > 0).all()
+    elif "dropout" in name:
+        given = named["x"].detach().resolve_neg()
+        assert ((result == 0) | (result.abs() >= given.abs()) | given.isnan()).all()
     elif ("uniform" in name or "normal" in name) and "icdf" not in name and result.numel():
         assert result.double().isfinite().all()
         values = result.flatten().tolist()

@@ -76,7 +76,57 @@ class TensorFlowModules(torch.nn.Module):
         return torch.stack(rows) * x
 
 
-MODELS = [Functions, Modules, TensorFlowModules]
+class ModelDraws(torch.nn.Module):
+    """The functions that the first release did not have."""
+
+    def __init__(self, seed):
+        super().__init__()
+        self.seed = seed
+
+    def forward(self, x: Tensor) -> Tensor:
+        shape, device, seed, other = x.shape, x.device, self.seed, self.seed // 2
+        share = torch.full_like(x.detach()[:, 0], 0.25)
+        rows = [
+            tr.normal(shape, x.detach()[:, 0], 0.5, seed=seed),
+            tr.normal_(x * 2, seed=seed, seed2=other),
+            tr.exponential(shape, 2.0, device=device, seed=seed),
+            tr.exponential_(torch.empty_like(x), share, seed=seed, seed2=other),
+            tr.bernoulli(shape, share, seed=seed).to(x.dtype),
+            tr.bernoulli_(torch.empty_like(x), seed=seed, seed2=other),
+            tr.uniform_like(x, -1.0, seed=seed),
+            tr.normal_like(x.T, seed=other).T,
+            tr.truncated_normal_like(x, std=3.0, seed=seed),
+            tr.dropout(x, 0.3, seed=seed),
+            tr.dropout(x.T, 0.5, True, [1], seed=other).T,
+            tr.dropout(x, share, seed2=seed),
+            tr.categorical(x, seed=seed).to(x.dtype)[:, None].expand_as(x),
+            tr.multinomial(x + 1, shape[1], seed=seed).to(x.dtype),
+            tr.multinomial(x + 1, shape[1], True, seed=other).to(x.dtype),
+        ]
+        return torch.stack(rows) * x
+
+
+class ModelModules(torch.nn.Module):
+    """Likewise, the modules."""
+
+    def __init__(self, seed):
+        super().__init__()
+        self.normal = tr.nn.RandomNormal(1, 0.5, seed=seed)
+        self.dropout = tr.nn.Dropout(0.4, seed2=seed)
+        self.columns = tr.nn.Dropout(0.5, [-1], seed=seed)
+
+    def train(self, mode=True):  # exporters ask for evaluation, where dropout would do nothing
+        self.training = mode
+        return self
+
+    def forward(self, x: Tensor) -> Tensor:
+        return torch.stack([self.normal(x.shape), self.dropout(x), self.columns(x)]) * x
+
+
+FIRST_MODELS = [Functions, Modules, TensorFlowModules]
+MODELS = [*FIRST_MODELS, ModelDraws, ModelModules]
+FUNCTION_MODELS = [Functions, ModelDraws]
+MODULE_MODELS = [Modules, TensorFlowModules, ModelModules]
 SEEDS = [0, 2**63 + 5 - 2**64]  # unseeded, and a seed that needs all 64 bits
 
 

@@ -1,5 +1,9 @@
 """Independent truth: the streams as docs/streams.md defines them, and mpmath's distributions."""
 
+import bisect
+import itertools
+from fractions import Fraction
+
 import mpmath
 import numpy as np
 import torch
@@ -28,10 +32,10 @@ def tag(name):
     return int.from_bytes(name.encode() + b"\0", "big")
 
 
-def word(name, bits, index, seed, seed2=0, step=0, draw=0):
+def word(name, bits, index, seed, seed2=0, step=0, level=0):
     derived = philox((seed2 & M64) << 64 | step & M64, seed & M64)
     block, part = divmod(index, 128 // bits)
-    upper = derived >> 64 ^ tag(name) + draw
+    upper = derived >> 64 ^ tag(name) + level
     return philox(upper << 64 | block, derived & M64) >> bits * part & 2**bits - 1
 
 
@@ -63,6 +67,28 @@ def permutation_entry(n, index, seed, number=0):
             return index
 
 
+def is_below(p, name, index, seed):
+    """Whether a fraction of 64 bits, 16 from each level, lies below p."""
+    parts = [word(name, 16, index, seed, level=level) for level in range(4)]
+    return sum(part << 48 - 16 * k for k, part in enumerate(parts)) < int(Fraction(p) * 2**64)
+
+
+def chosen(weights, index, seed):
+    """For weights that are exact multiples of 2^-52 of their greatest."""
+    sums = list(
+        itertools.accumulate(int(Fraction(w) / Fraction(max(weights)) * 2**52) for w in weights)
+    )
+    return bisect.bisect_right(sums, word("choice", 64, index, seed) * sums[-1] >> 64)
+
+
+def race_order(weights, first_index, seed):
+    def time(j):
+        u = (mp.mpf(word("race", 64, first_index + j, seed) >> 1) + 0.5) / 2**63
+        return -mp.log1p(-u) / weights[j]
+
+    return sorted((j for j, weight in enumerate(weights) if weight > 0), key=time)
+
+
 def keys_giving(words, name):
     """A key for each block of `words`, with which a sampler reads just those: Philox backwards."""
     c = list(np.ascontiguousarray(words).view(np.uint32).reshape(-1, 4).T)
@@ -85,6 +111,8 @@ TAGS = {
     "uniform": "uniform",
     "truncated_normal": "2sigma",
     "parameterized_truncated_normal": "bounded",
+    "normal": "normal",
+    "exponential": "expon",
 }
 
 

@@ -17,7 +17,7 @@ def test_parameters_get_zeros_in_every_mode(device, name, shape):
     zeros = [torch.zeros_like(p) for p in parameters]
 
     def draw(*given):
-        return op((3, 4), *given, seed=1)
+        return op((3, 4), *given, torch.float32, seed=1)
 
     def total(*given):
         return draw(*given).square().sum()

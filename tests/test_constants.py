@@ -23,6 +23,7 @@ def test_numbers(backend, dtype, value):
     expected, out = nearest(value, dtype).expand(70), torch.empty(70, dtype=dtype, device=backend)
     assert_same(tr.uniform([70], value, value, dtype, backend), expected)
     assert_same(tr.truncated_normal([70], value, 0, dtype, backend), expected)
+    assert_same(tr.normal([70], value, 0, dtype, backend), expected)
     for arguments in [
         (value, 0.0, -math.inf, math.inf),
         (value + 1, 0.0, -5.0, value),
@@ -41,6 +42,7 @@ def test_single_rows_leave_the_others_as_they_were(backend, dtype, stored, lengt
     strength = torch.where(is_constant, 0.0, 9.0).to(stored)
     for draw in [
         lambda out, by: tr.uniform_(out, centre, centre + by, seed=1),
+        lambda out, by: tr.normal_(out, centre, by, seed=1),
         lambda out, by: tr.truncated_normal_(out, centre, by, seed=1),
         lambda out, by: tr.init.trunc_normal_(out, centre, by, -5.1, 2000.1, seed=1),
         lambda out, by: tr.init.trunc_normal_(out, 0.0, 1.0, centre, centre + by, seed=1),

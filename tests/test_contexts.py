@@ -125,6 +125,8 @@ def test_opcheck_passes_for_every_op(device, training):
                 model(seed).to(device)(x)
         tr.distributions.TruncatedNormal(x, 1, 0, 2).icdf(x)
         key = torch.ops.torchrand._key(x, 1)
+        torch.ops.torchrand._key_run(x, torch.tensor(0, device=device), 1, 0)
+        torch.ops.torchrand._dropout_mask(key, [4], torch.bool)
         torch.ops.torchrand._trunc_normal(key, [4], x.dtype, 0, None, 1, None, -1, None, 1)
     with_tensors = {
         name for name in torch._C._dispatch_get_all_op_names() if name.startswith("torchrand::")

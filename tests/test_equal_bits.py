@@ -16,6 +16,9 @@ IN_PLACE = {
     "uniform": tr.uniform_,
     "truncated_normal": tr.truncated_normal_,
     "parameterized": tr.init.trunc_normal_,
+    "normal": tr.normal_,
+    "exponential": tr.exponential_,
+    "bernoulli": tr.bernoulli_,
 }
 each_sampler = pytest.mark.parametrize("name", SAMPLERS)
 shapes = st.lists(st.sampled_from([1, 2, 3, 5, 8, 33, 130]), min_size=1, max_size=4).filter(
@@ -171,6 +174,9 @@ def large_draws(device):
     yield tr.shuffle(torch.arange(n // 3, device=device), seed=1)
     yield tr.shuffle(means.expand(3, -1).T, seed=1)
     yield tr.shuffle(means[:700_000].view(-1, 7), 1, True, seed=1)
+    yield tr.dropout(tr.normal([n], device=device, seed=1), 0.1, seed=1)
+    yield tr.normal((1001, 2199), means[None, :2199], seed=1)
+    yield tr.shuffle(means[:700_000].view(-1, 700), 0, True, seed=1)
     yield tr.shuffle(means[:700_000].view(-1, 700), 1, True, seed=1)
 
 

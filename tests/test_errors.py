@@ -9,6 +9,7 @@ from helpers import assert_same
 import torchrand as tr
 
 NAN, INF = math.nan, math.inf
+G = torch.Generator()
 bounded = tr.parameterized_truncated_normal
 
 
@@ -19,6 +20,32 @@ def with_one(bad, good=1.0, size=3):
 
 
 BAD_VALUES = [
+    (lambda: tr.normal([3], 1e6, dtype=torch.half), "mean=.* must be finite in float16"),
+    (lambda: tr.normal([3], std=-1), "std=-1 must be positive"),
+    (lambda: tr.normal_like(torch.ones(3), std=NAN), "normal_like: std=nan"),
+    (lambda: tr.exponential([3], 0), "rate=0 must be positive"),
+    (lambda: tr.exponential([3], with_one(INF)), r"rate=inf .* index \[1\]"),
+    (lambda: tr.bernoulli([3], 1 + 1e-15), r"p=1.000000000000001 must lie in \[0, 1\]"),
+    (lambda: tr.bernoulli([3], with_one(NAN)), "p=nan"),
+    (lambda: tr.dropout(torch.ones(3), -0.1), "p=-0.1 must lie in"),
+    (lambda: tr.dropout(torch.ones(3), 1.5, False), "p=1.5 must lie in"),
+    (lambda: tr.nn.Dropout(2), "p=2 must lie in"),
+    (lambda: tr.dropout(torch.ones(3, 3), 0.5, True, [1, -1]), "mask_dims=.* repeats"),
+    (lambda: tr.dropout(torch.ones(2, 3), 0.5, True, [1], step=[1, 2]), "must include 0"),
+    (lambda: tr.dropout(torch.ones(2, 3), torch.rand(2, generator=G), True, [1]), "p has shape"),
+    (lambda: tr.categorical(with_one(NAN).expand(2, 3)), r"logits\[0, 1\]=nan must be finite or"),
+    (lambda: tr.categorical(with_one(INF, size=99_999)), r"logits\[99997\]=inf"),
+    (lambda: tr.categorical(torch.tensor([[0], [-INF]])), r"logits\[1\] has nothing to draw"),
+    (lambda: tr.categorical(torch.ones(3, 0)), "logits needs a last dimension"),
+    (lambda: tr.categorical(torch.ones(3), -1), "num_samples=-1"),
+    (lambda: tr.categorical(torch.ones(3), seed=[1, 2, 3]), "seed has shape"),
+    (lambda: tr.multinomial(with_one(-2), 1), r"weights\[1\]=-2 must be finite and not negative"),
+    (lambda: tr.multinomial(torch.zeros(3), 1, True), "weights has nothing to draw"),
+    (lambda: tr.multinomial(torch.tensor([0.0, 5, 0, 0, 2, 0]), 4), "only 2 positive"),
+    (lambda: tr.multinomial(torch.ones(3), 4), "num_samples=4 cannot be drawn"),
+    (lambda: tr.uniform([3], seed=[1, 2]), "seed has length 2"),
+    (lambda: tr.uniform([2], seed2=[1, 2], options=tr.Options(1)), "options cannot"),
+    (lambda: tr.uniform([2], seed=torch.tensor(0), generator=G), "generator cannot"),
     (lambda: tr.uniform([3], NAN), "low=nan must be finite"),
     (lambda: tr.uniform([3], 0, INF), "high=inf must be finite"),
     (lambda: tr.uniform([3], 2, 1), "low=2 must be below high=1"),
@@ -79,6 +106,10 @@ BAD_VALUES = [
     (lambda: tr.set_cpu_target("sse"), "'sse' is not one of"),
 ]
 BAD_TYPES = [
+    (lambda: tr.dropout(torch.ones(3).long()), "x must be float16.* dtype=int64"),
+    (lambda: tr.categorical(torch.ones(3).long()), "logits must hold floats"),
+    (lambda: tr.uniform([3], seed=torch.ones(3)), "seed must hold integers"),
+    (lambda: tr.uniform([3], seed=None), "seed must be an integer, got None"),
     (lambda: tr.uniform([3], 1j), "low must be real"),
     (lambda: tr.uniform([3], dtype=torch.bool), "dtype=bool is not one of float16"),
     (lambda: tr.uniform([3], dtype=torch.complex64), "dtype=complex64"),
@@ -95,6 +126,7 @@ BAD_TYPES = [
     (lambda: tr.uniform_(torch.ones(3).to_sparse()), "tensor .* layout="),
 ]
 BAD_INDICES = [
+    (lambda: tr.dropout(torch.ones(3), 0.5, True, [1]), "mask_dims=1 is out of range"),
     (lambda: tr.shuffle(torch.ones(3), 1), "dim=1 is out of range"),
 ]
 AS_IN_TORCH = [

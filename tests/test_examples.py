@@ -29,6 +29,17 @@ def test_fit_truncated_data():
     assert list(map(float, fitted)) == pytest.approx([1.5, 2.0], abs=0.15)
 
 
+def test_split_batches():
+    differences = last_numbers(run_python(EXAMPLES / "split_batches.py"))
+    assert len(differences) == 3 and max(differences) < 1e-12
+
+
+def test_token_sampling():
+    lines = run_python(EXAMPLES / "token_sampling.py").splitlines()
+    alone, batched, other = (line.split(":")[1].strip() for line in lines)
+    assert alone == batched != other
+
+
 def test_sharded_init_has_one_checksum():
     checksums = {torchrun(n, EXAMPLES / "sharded_init.py").split()[-1] for n in (1, 2, 3)}
     assert [len(checksum) for checksum in checksums] == [64]

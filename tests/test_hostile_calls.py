@@ -2,4 +2,4 @@ import hostile_calls
 
 
 def test_a_right_result_or_a_clear_error():
-    assert sorted(hostile_calls.run(2500)) == hostile_calls.OPS
+    assert sorted(hostile_calls.run(4000)) == hostile_calls.OPS

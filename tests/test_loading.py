@@ -6,7 +6,7 @@ import sys
 import pytest
 import torch
 from helpers import ROOT, assert_same, saved_by_first_release
-from models import MODELS, Modules, TensorFlowModules
+from models import FIRST_MODELS, Modules, TensorFlowModules
 
 import torchrand as tr
 
@@ -69,7 +69,7 @@ def second_run(model):
     return module(X)
 
 
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", FIRST_MODELS)
 def test_state_dicts_and_programs_of_the_first_release(model):
     restored = model(1)
     restored.load_state_dict(torch.load(saved_by_first_release(f"{model.__name__}.state.pt")))
@@ -78,7 +78,7 @@ def test_state_dicts_and_programs_of_the_first_release(model):
 
 
 @pytest.mark.torchscript
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", FIRST_MODELS)
 def test_archives_of_the_first_release(model):
     archive = torch.jit.load(saved_by_first_release(f"{model.__name__}.script.pt"))
     assert_same(archive(X), second_run(model))
@@ -90,7 +90,7 @@ def test_archives_of_the_first_release_in_libtorch(tmp_path):
     (tmp_path / "load_archive.cpp").symlink_to(ROOT / "tests/load_archive.cpp")
     make = ["make", "-f", ROOT / "examples/libtorch.mk", f"PYTHON={sys.executable}", "load_archive"]
     subprocess.run(make, cwd=tmp_path, check=True)
-    for model in MODELS:
+    for model in FIRST_MODELS:
         archive = saved_by_first_release(f"{model.__name__}.script.pt")
         output = subprocess.check_output([tmp_path / "load_archive", tr.library_path(), archive])
         actual = torch.frombuffer(bytearray(output), dtype=torch.float32)

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import torch
 from helpers import assert_same
-from models import Modules, TensorFlowModules, runs
+from models import MODULE_MODELS, runs
 
 import torchrand as tr
 
@@ -24,7 +24,7 @@ PAIRS = {
     ),
     "RandomShuffle": ((1, True), (X,), lambda **r: tr.shuffle(X, 1, True, **r)),
 }
-stateful_models = pytest.mark.parametrize("model", [Modules, TensorFlowModules])
+stateful_models = pytest.mark.parametrize("model", MODULE_MODELS)
 
 
 @pytest.mark.sanitize

@@ -5,7 +5,7 @@ import contextlib
 import pytest
 import torch
 from helpers import CONVERSIONS, assert_same
-from models import Modules, TensorFlowModules
+from models import MODULE_MODELS
 from torch.utils.checkpoint import checkpoint
 
 import torchrand as tr
@@ -98,7 +98,7 @@ def test_a_draw_under_no_grad_and_beside_torchs_own(source, reentrant):
 
 @both_modes
 @pytest.mark.parametrize("seed", [0, 1])
-@pytest.mark.parametrize("model", [Modules, TensorFlowModules])
+@pytest.mark.parametrize("model", MODULE_MODELS)
 @pytest.mark.parametrize("convert", CONVERSIONS)
 def test_every_module(convert, model, seed, reentrant):
     results = []

@@ -87,6 +87,13 @@ def pinned_draws(device):
     for length in (10, 1000, n):
         yield f"permutation {length}", tr.permutation(length, device=device, **seeds)
     rows = torch.arange(n, device=device).view(-1, 10)
+    yield "bernoulli", tr.bernoulli([n], 0.3, device=device, **seeds)
+    for dtype in FLOATS:
+        x = tr.uniform([n], 0, 8, dtype, device, seed=1)
+        yield f"dropout {dtype}", tr.dropout(x, 0.3, **seeds)
+        yield f"categorical {dtype}", tr.categorical(x, 500, **seeds)
+        yield f"multinomial {dtype}", tr.multinomial(x, 500, True, **seeds)
+        yield f"multinomial without replacement {dtype}", tr.multinomial(x, 500, **seeds)
     yield "independent shuffle", tr.shuffle(rows, 1, True, **seeds).flatten()
 
 
@@ -105,6 +112,7 @@ def test_distributions_and_neighbouring_seeds_are_independent():
     n = 100_000
     draws = [op([n], *parameters, seed=1) for op, parameters in SAMPLERS.values()]
     draws += [tr.uniform([n], 0, 1000, torch.int32, seed=1), tr.permutation(n, seed=1)]
+    draws += [tr.dropout(torch.ones(n), 0.375, seed=1), tr.categorical(torch.ones(99), n, seed=1)]
     for other in [{"seed": 2}, {"seed2": 1}, {"step": 1}, {"seed": 1, "step": 1}, {}, {}]:
         draws.append(tr.uniform([n], **other))
     correlations = torch.corrcoef(torch.stack([x.double() for x in draws])).triu(1)
@@ -158,3 +166,26 @@ def test_forms_of_steps_agree(device):
     assert_same(
         tr.uniform([9], seed=-1, seed2=2**63), tr.uniform([9], options=tr.Options(-1, 2**63))
     )
+
+
+ROW_CALLS = [
+    lambda x, **rng: tr.normal(x.shape, device=x.device, **rng),
+    lambda x, **rng: tr.bernoulli_(x.clone(), **rng),
+    lambda x, **rng: tr.dropout(x, **rng),
+    lambda x, **rng: tr.shuffle(x, -1, **rng),
+    lambda x, **rng: tr.permutation(9, device=x.device, **rng),
+    lambda x, **rng: tr.categorical(x, **rng),
+    lambda x, **rng: tr.multinomial(x, 3, **rng),
+    lambda x, **rng: tr.multinomial(x, 3, True, **rng),
+]
+
+
+@pytest.mark.sanitize
+@pytest.mark.parametrize("call", ROW_CALLS)
+def test_each_row_may_have_its_own_seeds(backend, call):
+    x, seeds, steps = torch.rand(3, 37, device=backend), [0, 2**64 - 1, 5], [0, 4, 4]
+    rows = [call(x[i], seed=seeds[i], seed2=0, step=steps[i]) for i in range(3)]
+    assert_same(call(x, seed=seeds, seed2=torch.tensor(0), step=steps), torch.stack(rows))
+    rows = [call(x[i], seed=0, seed2=steps[i], step=0) for i in range(3)]
+    assert_same(call(x, seed2=np.array(steps, np.uint8)), torch.stack(rows))
+    assert_same(call(x, seed=torch.tensor(0, device=backend)), call(x, step=0))

@@ -3,14 +3,14 @@ import math
 import pytest
 import torch
 from helpers import assert_same
-from models import MODELS, Functions
+from models import MODELS, MODULE_MODELS
 
 import torchrand as tr
 
 pytestmark = pytest.mark.filterwarnings("error:There is a performance drop")
 
 ROWS = torch.arange(1.0, 401).view(20, 20).expand(3, 20, 20)
-RANDOM = [(Functions, 0)] + [(model, seed) for model in MODELS[1:] for seed in (0, 1)]
+RANDOM = [(model, 0) for model in MODELS] + [(model, 1) for model in MODULE_MODELS]
 
 
 @pytest.mark.parametrize(("model", "seed"), RANDOM)
@@ -61,6 +61,17 @@ SEEDED = [
     lambda x, step: tr.shuffle(x, -1, True, step=step),
     lambda x, step: tr.shuffle(x, 1, step=step + torch.arange(3)),
     lambda x, step: tr.shuffle(x[0, 0], step=step),
+    lambda x, step: tr.normal_like(x, x[:, 0], seed=step),
+    lambda x, step: tr.uniform(x.shape, x[:, 0], 2, seed=step + torch.arange(3), seed2=step),
+    lambda x, step: tr.bernoulli(x.shape, x, step=step),
+    lambda x, step: tr.dropout(x, step=step),
+    lambda x, step: tr.dropout(x, x[:, 0], True, [0], step=step + torch.arange(3)),
+    lambda x, step: tr.dropout(x, 0.5, True, [-1], step=step),
+    lambda x, step: tr.dropout(x[0, 0], 0.5, True, [], step=step),
+    lambda x, step: tr.categorical(x, step=step),
+    lambda x, step: tr.categorical(x[0], 9, step=step),
+    lambda x, step: tr.multinomial(x, 3, step=step + torch.arange(3)),
+    lambda x, step: torch.func.grad(lambda y: (tr.dropout(y, step=step) * x).sum())(x),
     lambda x, step: tr.permutation(300, 7, 9, step=step),
     lambda x, step: torch.func.grad(lambda y: (tr.shuffle(y, 1, step=step) * x).sum())(x),
 ]

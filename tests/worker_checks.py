@@ -4,7 +4,7 @@ import functools
 
 import torch
 from helpers import assert_same
-from models import MODELS
+from models import MODULE_MODELS, Functions, Modules
 
 import torchrand as tr
 
@@ -21,9 +21,9 @@ class Draws(torch.utils.data.Dataset):
 
     def __init__(self, form):
         self.form = form
-        self.modules = [MODELS[0](0)] + [model(seed) for model in MODELS[1:] for seed in (0, 1)]
+        self.modules = [Functions(0)] + [model(seed) for model in MODULE_MODELS for seed in (0, 1)]
         self.modules = self.modules[2:3] if form == "compiled" else self.modules
-        self.modules.append(MODELS[1](1))  # the twin of one above
+        self.modules.append(Modules(1))  # the twin of one above
 
     @functools.cached_property
     def converted(self):

@@ -4,13 +4,25 @@ from torchrand import _compiling, _vmap, _workers, data, distributions, init, nn
 from torchrand._extension import library_path
 from torchrand.cpu import cpu_target, cpu_targets, set_cpu_target
 from torchrand.ops import (
+    bernoulli,
+    bernoulli_,
+    categorical,
+    dropout,
+    exponential,
+    exponential_,
+    multinomial,
+    normal,
+    normal_,
+    normal_like,
     parameterized_truncated_normal,
     permutation,
     shuffle,
     truncated_normal,
     truncated_normal_,
+    truncated_normal_like,
     uniform,
     uniform_,
+    uniform_like,
 )
 from torchrand.options import Options
 
@@ -18,13 +30,23 @@ __version__ = "0.1.0"
 
 __all__ = [
     "Options",
+    "bernoulli",
+    "bernoulli_",
+    "categorical",
     "cpu_target",
     "cpu_targets",
     "data",
     "distributions",
+    "dropout",
+    "exponential",
+    "exponential_",
     "init",
     "library_path",
+    "multinomial",
     "nn",
+    "normal",
+    "normal_",
+    "normal_like",
     "parameterized_truncated_normal",
     "permutation",
     "set_cpu_target",
@@ -32,6 +54,8 @@ __all__ = [
     "tensorflow",
     "truncated_normal",
     "truncated_normal_",
+    "truncated_normal_like",
     "uniform",
     "uniform_",
+    "uniform_like",
 ]

@@ -122,6 +122,10 @@ def save_for_backward(node: torch.fx.Node) -> bool:
     return regional != 0 and node.meta.get("memory_budget") != 0
 
 
+def is_in_checkpoint(node: torch.fx.Node) -> bool:
+    return "recompute" in node.meta
+
+
 def recompute_with_generator_restored(node: torch.fx.Node) -> None:
     from torch.utils.checkpoint import CheckpointPolicy
 

@@ -20,10 +20,12 @@ def _keep_steps(node: torch.fx.Node) -> None:
     refuse_onnx()
     steps = node.args[4] if len(node.args) > 4 else None
     if isinstance(steps, torch.fx.Node) and steps.target is operator.getitem:
-        # A checkpoint overwrites the marks on the newest node, but not those on its inputs.
+        _compat.save_for_backward(node)
+        # A checkpoint overwrites the mark on the newest node, but not those on its inputs.
         (advance,) = steps.all_input_nodes
-        for source in advance.users:
-            _compat.save_for_backward(source)
+        if _compat.is_in_checkpoint(advance):
+            for source in (advance, *advance.users):
+                _compat.save_for_backward(source)
 
 
 _compat.on_each_graph_node(native._draw_key, _keep_drawn_key)

@@ -1,7 +1,8 @@
-"""Fills a DTensor: each rank makes only its own part of the values that one device would."""
+"""Ops on a DTensor: each rank makes only its own part of the values that one device would."""
 
 import itertools
 import sys
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -13,6 +14,7 @@ from torchrand._extension import native
 
 # The indices that a rank holds along one dimension, in the order of its local tensor.
 Spans = list[range]
+ModuleSeeds = tuple[Tensor, int, int]  # its position and its seeds
 
 
 def is_sharded(tensor: Tensor) -> bool:
@@ -45,9 +47,15 @@ def _local_spans(tensor: Any, coordinate: list[int]) -> list[Spans]:
     return spans
 
 
-def _shared_key(local: Tensor, mesh: Any, rng: Seeds) -> Tensor:
-    key = native._key(local.new_empty(0), *rng)
-    if key.is_meta or native._is_seeded(*rng):
+def _whole(value: Any) -> Any:
+    return value.full_tensor() if is_sharded(value) else value
+
+
+def _shared_key(local: Tensor, mesh: Any, rng: Seeds | ModuleSeeds) -> Tensor:
+    like, given = local.new_empty(0), list(map(_whole, rng))
+    is_module = isinstance(given[0], Tensor)
+    key = (native._key_run if is_module else native._key)(like, *given)
+    if key.is_meta or native._is_seeded(*given[is_module:]):
         return key
     key = key.to(mesh.device_type)  # shards may be offloaded to the CPU, which NCCL cannot reach
     for group in mesh.get_all_groups():
@@ -82,8 +90,7 @@ def fill_shard(
         local, shape = local.view(expected), list(tensor.shape)
         if as_real:
             local, shape, spans = torch.view_as_real(local), [*shape, 2], [*spans, [range(2)]]
-        whole = [value.full_tensor() if is_sharded(value) else value for value in parameters]
-        arguments = [part for value in whole for part in parameter(value)]
+        arguments = [part for value in parameters for part in parameter(_whole(value))]
         fill = getattr(native, f"_{op}_")
         key = _shared_key(local, tensor.device_mesh, rng)
 
@@ -95,3 +102,55 @@ def fill_shard(
             fill(part, key, *arguments, shape, [span.start for span, _ in box])
     torch.autograd.graph.increment_version(tensor)
     return tensor
+
+
+def _apply_to_shard(
+    apply: Callable[..., Tensor], x: Any, rng: Seeds | ModuleSeeds, whole_dim: int | None = None
+) -> tuple[Tensor, Any, Any]:
+    """Joins the results of `apply(box, key, shape, offsets)`, with their mesh and placements."""
+    from torch.distributed.tensor import Replicate
+
+    def usable(placement: Any) -> Any:
+        is_cut = not placement.is_replicate() and (
+            placement.is_partial() or placement.dim == whole_dim
+        )
+        return Replicate() if is_cut else placement
+
+    x = x.redistribute(placements=list(map(usable, x.placements)))
+    local, mesh = x.to_local(), x.device_mesh
+    coordinate = mesh.get_coordinate()
+    if coordinate is None:  # this rank is not in the mesh
+        return local, mesh, x.placements
+    spans, key = _local_spans(x, coordinate), _shared_key(local, mesh, rng)
+
+    def joined(part: Tensor, offsets: list[int]) -> Tensor:
+        dim = len(offsets)
+        if dim == x.dim():
+            return apply(part, key, list(x.shape), offsets)
+        if len(spans[dim]) <= 1:
+            return joined(part, [*offsets, spans[dim][0].start if spans[dim] else 0])
+        pieces = zip(part.split(list(map(len, spans[dim])), dim), spans[dim])
+        return torch.cat([joined(piece, [*offsets, span.start]) for piece, span in pieces], dim)
+
+    return joined(local.view([sum(map(len, along)) for along in spans]), []), mesh, x.placements
+
+
+def drop_in_shards(x: Any, p: Any, mask_dims: list[int] | None, rng: Seeds | ModuleSeeds) -> Tensor:
+    settings = (*parameter(_whole(p)), mask_dims)
+
+    def drop(part: Tensor, key: Tensor, *window: Any) -> Tensor:
+        return native._dropout(part, key, *settings, *window)
+
+    stride = torch.empty_strided(x.shape, x.stride(), device="meta").clone().stride()
+    return type(x).from_local(*_apply_to_shard(drop, x, rng), shape=x.shape, stride=stride)
+
+
+def choose_in_shards(op: Any, weights: Any, settings: list[Any], rng: Seeds) -> Tensor:
+    """Rows that are cut across ranks are gathered first. `settings` starts with the samples."""
+
+    def choose(part: Tensor, key: Tensor, *window: Any) -> Tensor:
+        return op(part, key, *settings, *window)
+
+    whole = torch.empty((*weights.shape[:-1], settings[0]), device="meta")
+    parts = _apply_to_shard(choose, weights.detach(), rng, whole_dim=weights.dim() - 1)
+    return type(weights).from_local(*parts, shape=whole.shape, stride=whole.stride())

@@ -20,15 +20,35 @@ def _batch_first(tensor: Tensor, dim: int | None) -> Tensor:
     return tensor.unsqueeze(0) if dim is None else tensor.movedim(dim, 0)
 
 
-def _sampler_rule(op: Any, info: Any, dims: Any, key: Tensor, shape: Any, *rest: Any) -> Any:
-    def align(value: Any, dim: int | None) -> Any:
-        if not isinstance(value, Tensor) or (dim is None and value.dim() == 0):
-            return value
-        value = _batch_first(value, dim).to(key.device)
-        return value.reshape((*value.shape, *[1] * len(shape))[: len(shape) + 1])
+def _aligned(value: Any, dim: int | None, rank: int, key: Tensor) -> Any:
+    """A parameter of an output of that rank, for the batch of outputs."""
+    if not isinstance(value, Tensor) or (dim is None and value.dim() == 0):
+        return value
+    value = _batch_first(value, dim).to(key.device)
+    return value.reshape((*value.shape, *[1] * rank)[: rank + 1])
 
-    keys = _batch_first(key, dims[0])
-    return op(keys, [info.batch_size, *shape], *map(align, rest, dims[2:])), 0
+
+def _expanded(info: Any, tensor: Tensor, dim: int | None) -> Tensor:
+    tensor = _batch_first(tensor, dim)
+    return tensor.expand(info.batch_size, *tensor.shape[1:])
+
+
+def _sampler_rule(op: Any, info: Any, dims: Any, key: Tensor, shape: Any, *rest: Any) -> Any:
+    aligned = [_aligned(value, dim, len(shape), key) for value, dim in zip(rest, dims[2:])]
+    return op(_batch_first(key, dims[0]), [info.batch_size, *shape], *aligned), 0
+
+
+def _dropout_rule(info: Any, dims: Any, x: Tensor, key: Tensor, *rest: Any) -> Any:
+    x = _expanded(info, x, dims[0])
+    number, p, mask_dims = (*rest, None, None, None)[:3]
+    p = p if p is None else _aligned(p, dims[3], x.dim() - 1, key)
+    if mask_dims is not None:
+        mask_dims = [dim + (dim >= 0) for dim in mask_dims] if x.dim() > 1 else None
+    return native._dropout(x, _batch_first(key, dims[1]), number, p, mask_dims), 0
+
+
+def _choice_rule(op: Any, info: Any, dims: Any, weights: Tensor, key: Tensor, *rest: Any) -> Any:
+    return op(_expanded(info, weights, dims[0]), _batch_first(key, dims[1]), *rest), 0
 
 
 def _keyed_rule(op: Any, info: Any, dims: Any, key: Tensor, *rest: Any) -> Any:
@@ -36,8 +56,7 @@ def _keyed_rule(op: Any, info: Any, dims: Any, key: Tensor, *rest: Any) -> Any:
 
 
 def _shuffle_rule(info: Any, dims: Any, value: Tensor, key: Tensor, dim: int, each: bool) -> Any:
-    value = _batch_first(value, dims[0])
-    value = value.expand(info.batch_size, *value.shape[1:])
+    value = _expanded(info, value, dims[0])
     if value.dim() == 1:
         return value.clone(), 0
     return native._shuffle(value, _batch_first(key, dims[1]), dim % (value.dim() - 1) + 1, each), 0
@@ -111,6 +130,9 @@ for _name in native._samplers():
     _register(_name, functools.partial(_sampler_rule, getattr(native, f"_{_name}")))
 for _name in ("permutation", "tensorflow_order"):
     _register(_name, functools.partial(_keyed_rule, getattr(native, f"_{_name}")))
+for _name in ("categorical", "multinomial"):
+    _register(_name, functools.partial(_choice_rule, getattr(native, f"_{_name}")))
+_register("dropout", _dropout_rule)
 _register("shuffle", _shuffle_rule)
 _register("make_key", _make_key_rule)
 _register("next_step", _next_step_rule)

@@ -20,11 +20,12 @@ namespace torchrand::TORCHRAND_TARGET {
 
 KeyKernels key_kernels();
 ShuffleKernels shuffle_kernels();
+ChoiceKernels choice_kernels();
 TORCHRAND_FOR_EACH_SAMPLER(TORCHRAND_DECLARE_SAMPLER)
 TORCHRAND_FOR_EACH_MAP(TORCHRAND_DECLARE_MAP)
 
 extern constinit const Target target{TORCHRAND_NAME_OF(TORCHRAND_TARGET), key_kernels,
-                                     shuffle_kernels,
+                                     shuffle_kernels, choice_kernels,
                                      TORCHRAND_FOR_EACH_SAMPLER(TORCHRAND_SAMPLER_ADDRESS)
                                          TORCHRAND_FOR_EACH_MAP(TORCHRAND_MAP_ADDRESS)};
 

@@ -32,6 +32,8 @@ void set_backward_caller_hook(py::function function) {
 
 PYBIND11_MODULE(_bindings, module) {
   module.def("make_caller", torchrand::make_caller);
+  module.def("enter_block", torchrand::enter_block);
+  module.def("leave_block", torchrand::leave_block);
   module.def("set_worker_seed_hook", torchrand::set_worker_seed_hook);
   module.def("set_backward_caller_hook", torchrand::set_backward_caller_hook);
 }

@@ -2,7 +2,6 @@
 
 #include <ATen/ops/empty.h>
 #include <ATen/ops/empty_like.h>
-#include <sys/mman.h>
 
 #ifdef TORCHRAND_WITH_CUDA
 #include <c10/cuda/CUDAGraphsC10Utils.h>
@@ -12,19 +11,6 @@
 #include "torch/compat.h"
 
 namespace torchrand {
-namespace {
-
-// Faulting a fresh output in 4 KiB at a time costs more than sampling it does.
-void prefer_huge_pages(const Tensor& tensor) {
-  constexpr uintptr_t kHugePage = 2 << 20;
-  if (tensor.nbytes() < 2 * kHugePage) return;
-  const auto address = reinterpret_cast<uintptr_t>(tensor.const_data_ptr());
-  const uintptr_t first = (address + kHugePage - 1) & -kHugePage;
-  const uintptr_t end = (address + tensor.nbytes()) & -kHugePage;
-  madvise(reinterpret_cast<void*>(first), end - first, MADV_HUGEPAGE);  // advice may be ignored
-}
-
-}  // namespace
 
 Device Placement::choose_device(const char* op, const Tensor& position,
                                 const std::optional<Device>& of_tensors) const {
@@ -41,13 +27,21 @@ Device Placement::choose_device(const char* op, const Tensor& position,
 Tensor allocate(SymIntArrayRef shape, ScalarType dtype, Device device) {
   if (!device.is_cpu()) return at::empty_symint(shape, at::dtype(dtype).device(device));
   Tensor tensor = compat::empty_on_cpu(C10_AS_INTARRAYREF_SLOW(shape), dtype);
-  prefer_huge_pages(tensor);
+  prefer_huge_pages(tensor.const_data_ptr(), tensor.nbytes());
+  return tensor;
+}
+
+Tensor allocate_zeros(int64_t bytes, Device device) {
+  Tensor tensor = allocate({bytes}, at::kByte, device);
+  if (!device.is_cpu()) return tensor.zero_();
+  std::fill_n(tensor.mutable_data_ptr<uint8_t>(), bytes, 0);
   return tensor;
 }
 
 Tensor allocate_like(const Tensor& like, std::optional<ScalarType> dtype) {
   Tensor tensor = at::empty_like(like, at::TensorOptions().dtype(dtype));
-  if (tensor.is_cpu() && compat::is_ordinary(tensor)) prefer_huge_pages(tensor);
+  if (tensor.is_cpu() && compat::is_ordinary(tensor))
+    prefer_huge_pages(tensor.const_data_ptr(), tensor.nbytes());
   return tensor;
 }
 

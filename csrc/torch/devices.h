@@ -20,6 +20,7 @@ struct Placement {
 };
 
 Tensor allocate(SymIntArrayRef shape, ScalarType dtype, Device device);
+Tensor allocate_zeros(int64_t bytes, Device device);
 Tensor allocate_like(const Tensor& tensor, std::optional<ScalarType> dtype = {});
 
 // The tensor on that device. In eager mode, a copy to a GPU does not wait for it.

@@ -11,16 +11,15 @@
 namespace torchrand {
 namespace {
 
-// Loader workers hold copies of the buffer, or race on a shared one. So each module starts at an
-// offset that the worker's seed gives, and its runs there are counted here.
-class WorkerCounts {
+// Loader workers hold copies of the buffer, or race on a shared one. So there, and inside a seeded
+// block, each module starts at an offset that a seed gives, and its runs are counted here.
+class RunCounts {
  public:
+  explicit RunCounts(uint64_t of_seed) : seed(of_seed) {}
+
   // `owner` stands for the module. A compiled graph may pass a copy of it as the position, and
   // then that copy as the next owner.
-  uint64_t take(uint64_t seed, const Tensor& owner, const Tensor& position, int64_t amount) {
-    const std::lock_guard lock(mutex_);
-    if (seed != seed_) counts_.clear();
-    seed_ = seed;
+  uint64_t take(const Tensor& owner, const Tensor& position, int64_t amount) {
     if (counts_.size() >= prune_at_) {
       std::erase_if(counts_, [](const auto& entry) { return entry.first.first.expired(); });
       prune_at_ = 2 * counts_.size() + 64;
@@ -32,6 +31,8 @@ class WorkerCounts {
     return scalar::make_key(job).philox_key + std::exchange(*count, *count + amount);
   }
 
+  uint64_t seed;
+
  private:
   // A weak reference keeps the address from being used again.
   using Place = std::pair<c10::weak_intrusive_ptr<c10::StorageImpl>, int64_t>;
@@ -40,21 +41,31 @@ class WorkerCounts {
     return {tensor.storage().getWeakStorageImpl(), tensor.storage_offset()};
   }
 
-  std::mutex mutex_;
-  uint64_t seed_ = 0;
   size_t prune_at_ = 0;
   std::map<Place, std::shared_ptr<uint64_t>> counts_;
   std::shared_ptr<uint64_t> ownerless_;
 };
 
+thread_local std::vector<RunCounts> open_blocks;
+
+std::optional<uint64_t> step_in_block_or_worker(const Tensor& owner, const Tensor& position,
+                                                int64_t amount) {
+  if (!open_blocks.empty()) return open_blocks.back().take(owner, position, amount);
+  const auto ask = python_hooks().worker_seed;
+  const auto seed = ask ? ask() : std::nullopt;
+  if (!seed) return std::nullopt;
+  static std::mutex mutex;
+  static RunCounts in_worker(*seed);
+  const std::lock_guard lock(mutex);
+  if (in_worker.seed != *seed) in_worker = RunCounts(*seed);
+  return in_worker.take(owner, position, amount);
+}
+
 // An ensemble's stacked buffer has a position for each member.
 Taken advance(const Tensor& position, int64_t amount, const Tensor& owner, bool is_read) {
-  const auto ask = python_hooks().worker_seed;
-  if (const auto seed = ask ? ask() : std::nullopt) {
-    static WorkerCounts counts;
-    const uint64_t step = counts.take(*seed, owner, position, amount);
-    if (position.dim() == 0) return {{step}, {}};
-    return {{}, position.add(static_cast<int64_t>(step))};
+  if (const auto step = step_in_block_or_worker(owner, position, amount)) {
+    if (position.dim() == 0) return {{*step}, {}};
+    return {{}, position.add(static_cast<int64_t>(*step))};
   }
   Taken taken;
   if (position.dim() > 0) {
@@ -100,6 +111,13 @@ Tensor next_step(const char* op, const Tensor& position, SymInt amount, const Te
 }
 
 }  // namespace
+
+void enter_block(uint64_t seed) { open_blocks.emplace_back(seed); }
+
+void leave_block() {
+  if (!open_blocks.empty())
+    open_blocks.pop_back();  // a forked child also leaves other threads' blocks
+}
 
 void check_position(const char* op, const Tensor& position) {
   check_buffer(op, position);

@@ -16,4 +16,8 @@ struct PythonHooks {
 
 __attribute__((visibility("default"))) PythonHooks& python_hooks();
 
+// In between, this thread's modules count their runs from an offset that the seed gives.
+__attribute__((visibility("default"))) void enter_block(uint64_t seed);
+__attribute__((visibility("default"))) void leave_block();
+
 }  // namespace torchrand

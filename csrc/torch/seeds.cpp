@@ -182,7 +182,7 @@ TORCHRAND_DEFINE_OPS {
       "_make_key(Tensor like, SymInt seed, SymInt seed2, SymInt step, Tensor? steps=None, "
       "bool verbatim=False, Tensor? seeds=None, Tensor? seeds2=None) -> Tensor",
       typed(make_key));
-  define_public_op({"_key", "Tensor like"}, typed(key_for));
+  define_public_op({.name = "_key", .before_seeds = "Tensor like", .forms = kFunction | kModule}, typed(key_for));
   define_query("_is_seeded(" + join({kSeedsSchema, kSeedTensorsSchema}) + ") -> bool",
                typed(is_seeded));
 }

@@ -54,8 +54,7 @@ void check_keys_lead(const char* op, const KeyArray& keys, SymIntArrayRef whole_
 void describe_streams(Streams& streams, const KeyArray& keys, IntArrayRef shape,
                       const Window& window) {
   const size_t rank = shape.size(), key_rank = keys.shape.size();
-  c10::DimVector index_strides, key_strides;
-  index_strides.resize(rank), key_strides.resize(rank);
+  c10::DimVector index_strides(rank, 0), key_strides(rank, 0);
   streams.keys = keys.keys;
   streams.first_index = 0;
   for (int64_t dim = rank - 1, index_stride = 1, key_stride = 1; dim >= 0; --dim) {

@@ -151,4 +151,30 @@ struct GatherJob {
   Rearrangement data;
 };
 
+// What a first pass learns of a row. It starts as zeros.
+struct Survey {
+  uint64_t peak;      // the greatest value, in bits that order as the values do
+  uint64_t drawable;  // how many have a positive weight
+};
+
+// Rows of weights, or of their logarithms.
+struct Weights {
+  const void* data;
+  Dtype dtype;
+  bool are_logits;
+  int64_t rows, length, stride;
+  Walk row_walk;
+  Survey* surveys;
+};
+
+// Draws `samples` indices from each row. With replacement, the items of `streams` are the samples.
+// Without, they are the weights.
+struct ChoiceJob {
+  Weights weights;
+  int64_t samples;
+  Streams streams;
+  int64_t* output;
+  void* workspace;  // zeros
+};
+
 }  // namespace torchrand

@@ -1,4 +1,4 @@
-// The entry points that each target is compiled into, and the one service that they need.
+// The entry points that each target is compiled into, and what they share with their host.
 #pragma once
 
 #include "core/job.h"
@@ -30,6 +30,15 @@ struct ShuffleKernels {
   void (*tensorflow_swaps)(const Key&, int64_t length, void* items, int unit_bytes);
 };
 
+struct ChoiceKernels {
+  void (*survey)(const Weights&, Queue);
+  int64_t (*workspace_bytes)(const ChoiceJob&);
+  void (*with_replacement)(const ChoiceJob&, Queue);
+  // Writes the times of rows/race.h: on a CPU each row's least in order, and on a GPU all of them.
+  void (*race)(const ChoiceJob&, Queue);
+  bool race_selects;
+};
+
 struct KeyKernels {
   void (*make)(const KeyJob&, int64_t count, Key* keys, Queue);
   // Adds to the counter atomically and, unless `before` is null, writes what it held.
@@ -41,6 +50,7 @@ struct Target {
   const char* name;
   KeyKernels (*keys)();
   ShuffleKernels (*shuffle)();
+  ChoiceKernels (*choice)();
 #define TORCHRAND_SAMPLER_MEMBER(sampler) SamplerKernels (*sampler)(Dtype);
   TORCHRAND_FOR_EACH_SAMPLER(TORCHRAND_SAMPLER_MEMBER)
 #define TORCHRAND_MAP_MEMBER(map) MapKernel map;
@@ -49,6 +59,9 @@ struct Target {
 
 // Lets tests add a target for CPU tensors. It counts as the slowest.
 __attribute__((visibility("default"))) void add_cpu_target(const Target& target);
+
+// Faulting fresh memory in 4 KiB at a time costs more than filling it does.
+void prefer_huge_pages(const void* memory, uint64_t bytes);
 
 // Splits [0, count) among the host program's threads.
 using RangeTask = void (*)(int64_t begin, int64_t end, void* context);

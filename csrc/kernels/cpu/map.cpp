@@ -21,14 +21,14 @@ void map_range(const MapJob& job, int64_t begin, int64_t end) {
   for (int64_t first = begin, count; first < end; first += count) {
     count = min(kLength, tile_length(job.streams, first, end));
     const bool is_whole = count % kLanes<V> == 0;
-    const Work* inputs[M::kInputs];
+    const Work* inputs[M::kInputs] = {};
     for (int k = 0; k < M::kInputs; ++k) {
       Work* const buffer = (*buffers)[k];
       inputs[k] = k < job.input_count ? read_values(job.input[k], first, count, is_whole, buffer)
                                       : inputs[0];
       if (!is_whole && k < job.input_count) store(buffer + count, V(buffer[count - 1]));
     }
-    Work* outputs[M::kOutputs];
+    Work* outputs[M::kOutputs] = {};
     for (int k = 0; k < job.output_count; ++k) {
       outputs[k] = is_direct && is_whole ? static_cast<Work*>(job.output[k]) + first
                                          : (*buffers)[M::kInputs + k];

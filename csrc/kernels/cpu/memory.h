@@ -102,6 +102,18 @@ TORCHRAND_INLINE void store_some(Out* to, V x, int64_t room) {
   memcpy(to, all, room * sizeof(Out));
 }
 
+// Combines all lanes into one, in any order.
+template <class V, class Combine>
+TORCHRAND_INLINE Element<V> fold(V x, Combine combine) {
+  Element<V> lanes[kLanes<V>];
+  store(lanes, x);
+  TORCHRAND_UNROLL
+  for (int half = kLanes<V> / 2; half > 0; half /= 2) {
+    for (int i = 0; i < half; ++i) lanes[i] = combine(lanes[i], lanes[i + half]);
+  }
+  return lanes[0];
+}
+
 // 0, 1, 2, ...
 template <class V>
 TORCHRAND_INLINE V lane_numbers() {

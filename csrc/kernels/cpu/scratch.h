@@ -26,4 +26,22 @@ class Scratch {
   T* const value_;
 };
 
+// Uninitialised memory whose size is known only at run time.
+class Buffer {
+ public:
+  explicit Buffer(size_t bytes);
+  ~Buffer();
+  Buffer(const Buffer&) = delete;
+  Buffer& operator=(const Buffer&) = delete;
+
+  template <class T>
+  __attribute__((always_inline)) T* as() const {
+    return static_cast<T*>(memory_);
+  }
+
+ private:
+  size_t bytes_;
+  void* memory_;
+};
+
 }  // namespace torchrand
