@@ -1,11 +1,13 @@
 """What is timed. A case builds its tensors only when its turn comes."""
 
 import math
+import random
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
+import numpy as np
 import peers
 import torch
 from timing import Work
@@ -206,6 +208,20 @@ def sampler_epoch(size: int) -> Race:
     return Race(size, ours, {"torch": lambda: sum(torch.utils.data.RandomSampler(range(size)))})
 
 
+def empty_block() -> Race:
+    def ours() -> None:
+        with tr.seeded(1, 2, 3):
+            pass
+
+    def forked() -> None:  # which does less, since it restores torch's generators alone
+        with torch.random.fork_rng():
+            torch.manual_seed(1)
+            random.seed(1)
+            np.random.seed(1)
+
+    return Race(1, {"block": ours}, {"fork_rng": forked})
+
+
 def on_all_threads(work: Callable[[Tensor], object]) -> Race:
     out, threads = torch.rand(4001, 2503), torch.get_num_threads()
 
@@ -314,6 +330,7 @@ def cpu_targets() -> Iterator[Case]:
     yield Case("permutation 1e+04", lambda: permuted(small(dtype=torch.int64)), 1.5)
     yield from small_cases("cpu")
     yield Case("RandomSampler", partial(sampler_epoch, n), 1)
+    yield Case("seeded", empty_block, 8)
 
     for op, dtypes, target in [
         ("RandomUniform", FLOATS[:2], 4),

@@ -1,6 +1,7 @@
 """Independent truth: the streams as docs/streams.md defines them, and mpmath's distributions."""
 
 import bisect
+import hashlib
 import itertools
 from fractions import Fraction
 
@@ -87,6 +88,19 @@ def race_order(weights, first_index, seed):
         return -mp.log1p(-u) / weights[j]
 
     return sorted((j for j, weight in enumerate(weights) if weight > 0), key=time)
+
+
+def seeded_block(seed, seed2, step):
+    """The digest's eight words, and the words of torch's, NumPy's and Python's twisters."""
+    message = b"".join((value & M64).to_bytes(8, "little") for value in (seed, seed2, step))
+    digest = int.from_bytes(hashlib.blake2b(message).digest(), "little")
+    words = [digest >> 64 * i & M64 for i in range(8)]
+    (a, b, c, count), halves = words[:4], []
+    for i in range(937):
+        result = a + b + count + i & M64
+        a, b, c = b ^ b >> 11, 9 * c & M64, (c << 24 | c >> 40) + result & M64
+        halves += [result & M32, result >> 32]
+    return words, halves[:624], halves[624:1248], halves[1250:]
 
 
 def keys_giving(words, name):

@@ -1,13 +1,17 @@
-"""Everything that the Python side takes from the internals of torch and transformers.
+"""Everything that the Python side takes from the internals of torch and other libraries.
 
 tests/test_compat.py fails if one of these changes its meaning.
 """
 
+import ctypes
+import random
 import sys
+import threading
 from collections.abc import Callable, Iterator
 from types import FrameType
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch._C import DispatchKey, DispatchKeySet
@@ -147,6 +151,103 @@ def backward_caller() -> int:
     return caller
 
 
+def runs_backward_for(thread: int) -> bool:
+    """Whether this is one of autograd's own threads, and that one is waiting in `backward`."""
+    frame = sys._current_frames().get(thread)
+    return (
+        frame is not None
+        and frame.f_code.co_name == "_engine_run_backward"
+        and torch._C._current_graph_task_id() != -1
+        and isinstance(threading.current_thread(), threading._DummyThread)
+    )
+
+
+def never_compile(function: Any) -> Any:
+    """As `torch.compiler.disable`, which takes a second to import and slows each call."""
+    frames = _untyped._dynamo.eval_frame
+    skip = frames._FrameAction.SKIP
+    frames.set_code_exec_strategy(function.__code__, frames._FrameExecStrategy(skip, skip))
+    function._torchdynamo_disable, function._torchdynamo_disable_msg = True, None
+    return function
+
+
+# Global generators
+
+
+def new_torch_twister_state() -> tuple[Tensor, Any, Any]:
+    """A CPU generator's state that twists first, with views of its initial seed and 624 words."""
+    memory = np.zeros(torch.default_generator.get_state().numel(), np.uint8)
+    memory.view(np.int32)[2:4] = 1  # draws until the twist, and whether it is seeded
+    fields = memory.view(np.uint64)
+    return torch.frombuffer(memory, dtype=torch.uint8), fields[:1], fields[3:627]
+
+
+def _twister_fields_at(address: Any) -> Any:
+    return np.ctypeslib.as_array((ctypes.c_uint32 * 625).from_address(address))
+
+
+def numpy_twister_fields(twister: np.random.MT19937) -> Any:
+    """A view of the 624 words and then the position, which `state` takes 30 µs to copy."""
+    return _twister_fields_at(twister.ctypes.state_address)
+
+
+def _python_twister_fields(twister: random.Random) -> Any:
+    """A view of the position and then the 624 words, or None if they are not found there."""
+    header = object.__basicsize__
+    if sys.implementation.name != "cpython" or random.Random.__basicsize__ < header + 4 * 625:
+        return None
+    fields = _twister_fields_at(id(twister) + header)
+    *words, position = twister.getstate()[1]
+    return fields if fields.tolist() == [position, *words] else None
+
+
+_python_global: Any = random._inst
+_python_fields = _python_twister_fields(_python_global)
+
+
+def swap_python_generator(fields: Any, gaussian: float | None) -> tuple[Any, float | None]:
+    """Sets `random`'s position and words, and its cached Gaussian, and returns those it had."""
+    if _python_fields is None:  # the public way, which doubles the cost of a seeded block
+        version, (*words, position), old_gaussian = random.getstate()
+        random.setstate((version, (*fields[1:].tolist(), int(fields[0])), gaussian))
+        return np.array([position, *words], np.uint32), old_gaussian
+    old = _python_fields.copy(), _python_global.gauss_next
+    _python_fields[:], _python_global.gauss_next = fields, gaussian
+    return old
+
+
+_numpy_global: Any = np.random.mtrand._rand
+_quick_to_copy = np.random.SFC64(0)  # stands in while we get at the cached Gaussian beside it
+
+
+def swap_numpy_generator(bits: Any, gaussian: float | None) -> tuple[Any, float | None]:
+    """Sets the global bit generator and cached Gaussian, and returns those it had."""
+    old_bits, _numpy_global._bit_generator = _numpy_global._bit_generator, _quick_to_copy
+    state = _numpy_global.get_state(False)
+    np.random.mtrand.set_bit_generator(bits)
+    if gaussian is not None:
+        _numpy_global._bit_generator = _quick_to_copy
+        _numpy_global.set_state(state | {"has_gauss": 1, "gauss": gaussian})
+        _numpy_global._bit_generator = bits
+    return old_bits, state["gauss"] if state["has_gauss"] else None
+
+
+class WhenCudaStarts(torch.cuda._LazySeedTracker):
+    """Until `cancel`, has CUDA's start run `call` between the earlier seedings and the later."""
+
+    def __init__(self, call: Callable[[], None]) -> None:
+        super().__init__()
+        self.call, self.earlier = call, torch.cuda._lazy_seed_tracker
+        torch.cuda._lazy_seed_tracker = self
+
+    def get_calls(self) -> list[Any]:
+        return [*self.earlier.get_calls(), (self.call, []), *super().get_calls()]
+
+    def cancel(self) -> None:
+        """Forgets the later seedings too."""
+        torch.cuda._lazy_seed_tracker = self.earlier
+
+
 # torch.func
 
 is_batched = torch._C._functorch.is_batchedtensor
@@ -192,3 +293,11 @@ def is_being_loaded(tensor: Tensor) -> bool:
     """
     marked = getattr(tensor, LOADED_MARK, False) is True
     return marked and torch.nn.init.uniform_.__module__.startswith("transformers.")
+
+
+# Accelerate
+
+
+def is_called_by_accelerates_loader() -> bool:
+    """For the function that asks. That loader calls its data set's `set_epoch` on each pass."""
+    return sys._getframe(2).f_globals.get("__name__") == "accelerate.data_loader"
