@@ -1,4 +1,4 @@
-"""Samplers whose memory and start-up time do not grow with the data set."""
+"""Samplers whose memory and start-up time do not grow with the data set, and `SeededDataset`."""
 
 import itertools
 import operator
@@ -8,9 +8,10 @@ from typing import Any
 import torch
 
 from torchrand._extension import native
+from torchrand._seeded_dataset import SeededDataset, pass_epoch_on
 from torchrand.options import Options, seed_pair, signed
 
-__all__ = ["DistributedSampler", "RandomSampler"]
+__all__ = ["DistributedSampler", "RandomSampler", "SeededDataset"]
 
 _CHUNK = 4096
 
@@ -46,6 +47,9 @@ class _ResumableSampler(torch.utils.data.Sampler[int]):
         self._counts_epochs, self._epoch_was_set = counts_epochs, False
         self._progress = _Progress()
 
+    def _source(self) -> object:
+        raise NotImplementedError
+
     def _order_length(self) -> int:
         raise NotImplementedError
 
@@ -72,6 +76,7 @@ class _ResumableSampler(torch.utils.data.Sampler[int]):
 
     def _chunks(self, epoch: int, progress: _Progress) -> Iterator[Iterator[int]]:
         progress.has_begun = self._progress.has_begun = True
+        pass_epoch_on(self._source(), epoch)
         total, stride = self._order_length(), self.num_replicas
         length = self._share_of(total - progress.skipped, stride)
         while progress.chunk_end < length:
@@ -171,6 +176,9 @@ class RandomSampler(_ResumableSampler):
         """For all ranks together."""
         return len(self.data_source) if self._num_samples is None else self._num_samples
 
+    def _source(self) -> object:
+        return self.data_source
+
     def _order_length(self) -> int:
         return self.num_samples
 
@@ -202,6 +210,9 @@ class DistributedSampler(_ResumableSampler, torch.utils.data.DistributedSampler[
     ) -> None:
         super().__init__(dataset, num_replicas, rank, shuffle, signed("seed", seed), drop_last)
         self._start(counts_epochs=False)
+
+    def _source(self) -> object:
+        return self.dataset
 
     def _order_length(self) -> int:
         return len(self.dataset)  # type: ignore[arg-type]
