@@ -3,12 +3,26 @@
 import sys
 
 import torch
-from helpers import leave_process_group
-from torch.utils.data import DataLoader
+from global_draws import Draws, items_of
+from helpers import assert_same, leave_process_group
+from torch.utils.data import DataLoader, StackDataset
 
 import torchrand as tr
 
 ITEMS, EPOCHS = 40, 3
+
+
+def loader_of(make_sampler):
+    """Gives indices, and the draws of a SeededDataset whose epoch comes from the sampler."""
+    dataset = StackDataset(range(ITEMS), tr.data.SeededDataset(Draws(ITEMS), 2))
+    workers = {"num_workers": 1, "persistent_workers": True, "multiprocessing_context": "fork"}
+    return DataLoader(dataset, 2, sampler=make_sampler(dataset, seed=1), **workers)
+
+
+def checked_indices(batch, epoch):
+    indices, drawn = batch
+    assert_same(drawn, items_of(2, epoch, indices))
+    return indices
 
 
 def check_epochs(seen_by_rank, keeps_order=True):
@@ -31,10 +45,13 @@ def with_lightning(make_sampler):
             self.noise = tr.nn.RandomUniform(dtype=torch.float64, seed2=self.global_rank)
 
         def train_dataloader(self):
-            return DataLoader(range(ITEMS), 2, sampler=make_sampler(range(ITEMS), seed=1))
+            loader = loader_of(make_sampler)
+            # On resuming, Lightning lets the workers begin before it sets the sampler's epoch.
+            loader.sampler.set_epoch(self.current_epoch)
+            return loader
 
         def training_step(self, batch, index):
-            self.seen += batch.tolist()
+            self.seen += checked_indices(batch, self.current_epoch).tolist()
             self.noises.append(self.noise([]))
             return self.weight * self.noises[-1]
 
@@ -62,10 +79,15 @@ def with_accelerate():
 
     accelerator = Accelerator(cpu=True)
     assert accelerator.num_processes == 2
-    sampler = tr.data.RandomSampler(range(ITEMS), seed=1)
-    loader = accelerator.prepare(DataLoader(range(ITEMS), 2, sampler=sampler))
-    seen = torch.stack([torch.cat(list(loader)) for _ in range(EPOCHS)])
-    check_epochs(accelerator.gather(seen[None]))
+    loader = accelerator.prepare(loader_of(tr.data.RandomSampler))
+    seen = [checked_indices(batch, epoch) for epoch in range(EPOCHS) for batch in loader]
+    check_epochs(accelerator.gather(torch.cat(seen).view(1, EPOCHS, -1)))
+
+    # With torch's sampler, Accelerate calls the data set's set_epoch itself.
+    for fixed, epochs in [(None, [0, 1]), (7, [7, 7])]:
+        loader = accelerator.prepare(DataLoader(tr.data.SeededDataset(Draws(4), 2, fixed), 2))
+        for epoch in epochs:
+            assert_same(accelerator.gather(*loader), items_of(2, epoch, range(4)))
 
 
 PROGRAMS = {

@@ -2,6 +2,8 @@ import itertools
 
 import pytest
 import torch
+from global_draws import Draws, items_of
+from helpers import assert_same
 from setproctitle import setproctitle
 from torchdata.stateful_dataloader import StatefulDataLoader
 from worker_checks import check_no_repeats
@@ -63,3 +65,17 @@ def test_resumes_on_another_number_of_ranks(workers):
         loader.load_state_dict(before[0].state_dict())
         seen += indices(loader)
     assert sorted(seen) == list(range(22))
+
+
+@pytest.mark.parametrize("workers", [0, 2])
+def test_a_seeded_dataset_resumes_in_the_saved_epoch(workers):
+    def build_loader():
+        dataset = tr.data.SeededDataset(Draws(22), 2)
+        settings = {"num_workers": workers, "persistent_workers": workers > 0}
+        return StatefulDataLoader(dataset, 4, sampler=tr.data.RandomSampler(dataset, 1), **settings)
+
+    before, after = build_loader(), build_loader()
+    seen = [*before, *itertools.islice(before, 2)]
+    after.load_state_dict(before.state_dict())
+    expected = [items_of(2, epoch, order_of(epoch)) for epoch in range(3)]
+    assert_same(torch.cat([*seen, *after, *after]), torch.cat(expected))
