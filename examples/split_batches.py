@@ -1,4 +1,4 @@
-"""Dropout whose gradients are equal however a batch is split, as gradient accumulation splits it."""
+"""Dropout whose gradients are equal however a batch is split."""
 
 import torch
 from torch import Tensor, nn
