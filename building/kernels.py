@@ -26,7 +26,7 @@ LANGUAGE_FLAGS = ["-std=c++20", f"-I{KERNELS}"] + [
     for kind, headers in HEADERS.items()
 ]
 
-PORTABLE = ["least", "output", "scratch"]  # compiled once, for every CPU target
+PORTABLE = ["least", "output", "scratch", "transpose"]  # compiled once, for every CPU target
 
 # Generic tuning copies packs 16 bytes at a time, and the wider loads that follow then stall.
 AVX2 = ["-mavx2", "-mfma", "-mf16c", "-mtune=skylake-avx512"]

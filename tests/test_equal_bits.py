@@ -206,3 +206,24 @@ def test_flushing_subnormals_changes_nothing(backend):
     finally:
         torch.set_flush_denormal(False)
     assert_same(actual, expected)
+
+
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float64])
+@pytest.mark.parametrize("shape", [(900, 3), (40, 130), (9, 1000), (5, 7, 1153)])
+def test_parameters_for_each_column_and_transposed_ones(backend, shape, dtype):
+    means = (5 * torch.randn(shape[-1], device=backend)).expand(shape)
+    op = tr.parameterized_truncated_normal
+    expected = on_scalar(lambda: op(shape, means.cpu().contiguous(), 1, -1, 2, dtype, seed=1))
+    for form in (means, means.mT.contiguous().mT, means.mT.double().contiguous().mT):
+        assert_same(op(shape, form, 1, -1, 2, dtype, seed=1), expected)
+
+
+@pytest.mark.parametrize(
+    "dtype", [torch.uint8, torch.int16, torch.int32, torch.int64, torch.cdouble]
+)
+@pytest.mark.parametrize("shape", [(2, 70, 131), (1, 300, 260), (3, 16, 64)])
+def test_shuffles_across_the_grain(backend, shape, dtype):
+    x = torch.randint(100, shape, device=backend).to(dtype)
+    across = x.mT.contiguous()
+    assert_same(tr.shuffle(x, 1, True, seed=1), tr.shuffle(across, 2, True, seed=1).mT)
+    assert_same(tr.shuffle(across.mT, 1, seed=1), x[:, tr.permutation(shape[1], seed=1)])

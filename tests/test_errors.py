@@ -181,3 +181,9 @@ def test_lazily_negated_targets_and_parameters():
     negated = torch.ones(5, dtype=torch.complex64).mul(1j).conj().imag
     assert_same(tr.uniform([5], negated, seed=1), tr.uniform([5], -1, seed=1))
     assert torch.equal(tr.uniform_(negated, seed=1), tr.uniform([5], seed=1))
+
+
+def test_the_steps_may_lie_in_the_tensor_that_is_filled(backend):
+    steps = torch.arange(6000, device=backend).view(3000, 2)
+    expected = tr.uniform([3000, 2], 0, 99, torch.int64, step=range(3000))
+    assert_same(tr.uniform_(steps, 0, 99, step=steps.flatten()[:3000]), expected)

@@ -9,6 +9,7 @@
 #endif
 
 #include "torch/compat.h"
+#include "torch/layout.h"
 
 namespace torchrand {
 
@@ -43,6 +44,23 @@ Tensor allocate_like(const Tensor& like, std::optional<ScalarType> dtype) {
   if (tensor.is_cpu() && compat::is_ordinary(tensor))
     prefer_huge_pages(tensor.const_data_ptr(), tensor.nbytes());
   return tensor;
+}
+
+bool is_transposed(const Tensor& tensor) {
+  if (!tensor.is_cpu() || !compat::is_ordinary(tensor) || tensor.is_contiguous()) return false;
+  if (tensor.numel() < 1024 || tensor.dim() > kMaxWalkRank || tensor.itemsize() > 8) return false;
+  Walk walk;
+  make_walk(walk, tensor.sizes(), tensor.strides());
+  return walk.rank > 1 && walk.stride[1] == 1 && tensor.is_non_overlapping_and_dense();
+}
+
+Tensor row_major(const Tensor& tensor) {
+  if (!is_transposed(tensor)) return tensor.contiguous();
+  Tensor copy = allocate(tensor.sym_sizes(), tensor.scalar_type(), tensor.device());
+  Walk walk;
+  make_walk(walk, tensor.sizes(), tensor.strides());
+  copy_transposed(tensor.const_data_ptr(), walk, copy.mutable_data_ptr(), tensor.itemsize());
+  return copy;
 }
 
 Tensor bring_to(Device device, const Tensor& tensor) {

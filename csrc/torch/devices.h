@@ -23,6 +23,10 @@ Tensor allocate(SymIntArrayRef shape, ScalarType dtype, Device device);
 Tensor allocate_zeros(int64_t bytes, Device device);
 Tensor allocate_like(const Tensor& tensor, std::optional<ScalarType> dtype = {});
 
+// As Tensor::contiguous, but several times faster for a transposed one.
+bool is_transposed(const Tensor& tensor);
+Tensor row_major(const Tensor& tensor);
+
 // The tensor on that device. In eager mode, a copy to a GPU does not wait for it.
 Tensor bring_to(Device device, const Tensor& tensor);
 

@@ -1,7 +1,6 @@
 #include "torch/gradients.h"
 
-#include <ATen/ops/ones.h>
-#include <ATen/ops/where.h>
+#include <ATen/ops/zeros_like.h>
 
 #include "torch/compat.h"
 
@@ -62,18 +61,39 @@ Kernel own_gradient(Derivatives derivatives) {
   };
 }
 
-// Unlike a product with zero, where() gives a zero gradient to an infinite parameter too.
+void attach_zero_gradients(const Tensor& sample, const std::vector<Tensor>& parameters) {
+  if (!sample.is_floating_point()) return;
+  std::vector<Tensor> inputs;
+  std::vector<std::pair<Shape, at::TensorOptions>> forms;  // not the tensors, which may change
+  bool has_tangent = false;
+  for (const Tensor& parameter : parameters) {
+    has_tangent |= compat::tangent_of(parameter).defined();
+    if (!parameter.requires_grad() || !c10::GradMode::is_enabled()) continue;
+    inputs.push_back(parameter);
+    forms.emplace_back(Shape(parameter.sym_sizes()), parameter.options());
+  }
+  if (!inputs.empty()) {
+    compat::record_backward("TorchrandSampleBackward", sample, inputs, {},
+                            [forms](const Tensor& gradient, auto&, auto&) {
+                              // A sum of nothing is 0 even for an infinite gradient, and can be
+                              // differentiated again.
+                              const Tensor zero = gradient.unsqueeze(0).narrow(0, 0, 0).sum();
+                              std::vector<Tensor> gradients;
+                              for (const auto& [shape, options] : forms)
+                                gradients.push_back(zero.to(options).expand_symint(shape));
+                              return gradients;
+                            });
+  }
+  if (has_tangent) compat::set_tangent(sample, at::zeros_like(sample));
+}
+
 IValue zero_gradients(Arguments& arguments) {
-  Stack detached = arguments.values.vec();
-  for (IValue& value : detached) {
-    if (is_tracked(value)) value = value.toTensor().detach();
-  }
-  Tensor sample = call_below_autograd(arguments.handle, std::move(detached)).toTensor();
+  const Tensor sample = call_below_autograd(arguments.handle, arguments.values.vec()).toTensor();
+  std::vector<Tensor> parameters;
   for (const IValue& value : arguments.values) {
-    if (!is_tracked(value) || !sample.is_floating_point()) continue;
-    const Tensor always = at::ones({}, sample.options().dtype(at::kBool));
-    sample = at::where(always, sample, value.toTensor().sum().to(sample.options()));
+    if (is_tracked(value)) parameters.push_back(value.toTensor());
   }
+  attach_zero_gradients(sample, parameters);
   return sample;
 }
 

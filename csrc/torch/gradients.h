@@ -24,6 +24,7 @@ Kernel own_gradient(Derivatives derivatives);
 
 // For a sampler: its parameters get zeros.
 IValue zero_gradients(Arguments& arguments);
+void attach_zero_gradients(const Tensor& sample, const std::vector<Tensor>& parameters);
 
 // Likewise for `_<name>_(tensor, key, ...)`, where the old content gets zeros too.
 IValue zero_gradients_in_place(Arguments& arguments);

@@ -87,6 +87,20 @@ bool are_plain(const Parameters& parameters) {
   return std::ranges::all_of(parameters, compat::is_plain, &Parameter::tensor);
 }
 
+bool are_ordinary(const Parameters& parameters) {
+  return std::ranges::all_of(parameters, [](const Parameter& one) {
+    return !one.tensor.defined() || compat::is_ordinary(one.tensor);
+  });
+}
+
+std::vector<Tensor> detach_tracked(Parameters& parameters) {
+  std::vector<Tensor> tracked;
+  for (auto& [number, tensor] : parameters) {
+    if (compat::tracks_gradient(tensor)) tracked.push_back(std::exchange(tensor, tensor.detach()));
+  }
+  return tracked;
+}
+
 bool any_varies_along(const Parameters& parameters, size_t dim) {
   return std::ranges::any_of(parameters,
                              [&](const Parameter& one) { return one.stride_along(dim) != 0; });

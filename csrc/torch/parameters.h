@@ -38,8 +38,12 @@ struct Parameter {
 };
 using Parameters = c10::SmallVector<Parameter, kMaxParameters>;
 
+bool are_ordinary(const Parameters& parameters);
 bool are_plain(const Parameters& parameters);
 bool any_varies_along(const Parameters& parameters, size_t dim);
+
+// Returns the tensors that need gradients, and leaves detached ones in their place.
+std::vector<Tensor> detach_tracked(Parameters& parameters);
 
 // For a pure op. Even a 0-d tensor moves, since a CUDA graph would keep its value from the capture.
 Parameters brought_to(Device device, Parameters parameters);

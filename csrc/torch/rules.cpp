@@ -67,19 +67,27 @@ void replace(std::string& text, const std::string& placeholder, const std::strin
 
 }  // namespace
 
-void check_values(const SampleCall& call, bool read_tensors) {
+void check_values(SampleCall& call, bool read_tensors) {
   // A window with no elements may start past the end of a parameter.
   read_tensors =
       read_tensors && !(call.window.is_given && std::ranges::count(call.shape, SymInt(0)) > 0);
   const Dtype dtype = *to_dtype(call.dtype);
-  Parameters readable = call.parameters;
-  for (size_t k = 0; k < readable.size(); ++k) {
-    const auto& [number, tensor] = readable[k];
+  for (auto& [number, tensor] : call.parameters) {
+    const bool is_read_whole = read_tensors && tensor.defined() && !call.window.is_given;
+    if (is_read_whole && !compat::tracks_gradient(tensor) && is_transposed(tensor))
+      tensor = row_major(tensor);
+  }
+  Parameters stand_ins;
+  for (size_t k = 0; k < call.parameters.size(); ++k) {
+    const auto& [number, tensor] = call.parameters[k];
     const bool can_read = tensor.defined() ? read_tensors && compat::is_ordinary(tensor) &&
                                                  tensor.is_cpu() && tensor.numel() > 0
                                            : !number->isSymbolic();
-    if (!can_read) readable[k] = {harmless_value(call.spec.parameters[k].role, dtype), {}};
+    if (can_read) continue;
+    if (stand_ins.empty()) stand_ins = call.parameters;
+    stand_ins[k] = {harmless_value(call.spec.parameters[k].role, dtype), {}};
   }
+  const Parameters& readable = stand_ins.empty() ? call.parameters : stand_ins;
   c10::DimVector sizes(call.shape.size(), 1);
   for (size_t dim = 0; dim < sizes.size(); ++dim) {
     if (any_varies_along(readable, dim)) sizes[dim] = call.shape[dim].expect_int();

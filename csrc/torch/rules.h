@@ -6,7 +6,8 @@
 namespace torchrand {
 
 // Checks numbers and, with `read_tensors`, ordinary CPU tensors. CUDA kernels check the rest.
-void check_values(const SampleCall& call, bool read_tensors);
+// One that is transposed is first replaced by a row-major copy, which is far quicker to read.
+void check_values(SampleCall& call, bool read_tensors);
 
 // Refuses a tensor to fill whose elements overlap each other or a parameter. A parameter that only
 // may overlap it is copied.

@@ -38,11 +38,9 @@ std::string dtypes_given_by(const SamplerSpec& spec) {
 }
 
 // Makes the checks that can still come before the key, so that a refused call draws nothing.
-// Returns whether the kernel can be called directly.
-bool check_public(const SampleCall& call, const Seeds& seeds) {
+void check_public(SampleCall& call, const Seeds& seeds) {
   seeds.check(call.device, call.shape);
   check_values(call, /*read_tensors=*/compat::is_unobserved());
-  return seeds.allows_direct_call(call.device) && are_plain(call.parameters);
 }
 
 Tensor call_pure(const SampleCall& call, const Tensor& key) {
@@ -51,7 +49,7 @@ Tensor call_pure(const SampleCall& call, const Tensor& key) {
 }
 
 // <name> and <name>_run
-Tensor sample_new(const SamplerSpec& spec, const Shape& shape, Parameters parameters, Seeds seeds,
+Tensor sample_new(const SamplerSpec& spec, const Shape& shape, Parameters&& parameters, Seeds seeds,
                   const Placement& placement) {
   const ScalarType dtype = placement.dtype.value_or(spec.default_dtype.value_or(
       promoted_dtype(parameters).value_or(c10::get_default_dtype_as_scalartype())));
@@ -59,14 +57,19 @@ Tensor sample_new(const SamplerSpec& spec, const Shape& shape, Parameters parame
       placement.choose_device(seeds.op, seeds.position, common_device(parameters));
   SampleCall call(spec, seeds.op, std::move(parameters), shape, dtype, device);
   if (spec.tensorflow_counters) seeds.verbatim = true, seeds.advance = tensorflow_advance(shape);
-  if (!check_public(call, seeds)) return call_pure(call, seeds.key_tensor(device));
+  const bool is_direct = seeds.allows_direct_call(device) && are_ordinary(call.parameters);
+  const std::vector<Tensor> tracked =
+      is_direct ? detach_tracked(call.parameters) : std::vector<Tensor>();
+  check_public(call, seeds);
+  if (!is_direct) return call_pure(call, seeds.key_tensor(device));
   Tensor output = allocate(shape, dtype, device);
   call.fill(output, seeds.direct_keys(device));
+  if (!tracked.empty()) attach_zero_gradients(output, tracked);
   return output;
 }
 
 // <name>_
-Tensor sample_in_place(const SamplerSpec& spec, const Tensor& tensor, Parameters parameters,
+Tensor sample_in_place(const SamplerSpec& spec, const Tensor& tensor, Parameters&& parameters,
                        const Seeds& seeds) {
   check_tensor(seeds.op, "tensor", tensor);
   TORCH_CHECK(!(tensor.requires_grad() && c10::GradMode::is_enabled() && tensor.is_leaf()),
@@ -76,9 +79,10 @@ Tensor sample_in_place(const SamplerSpec& spec, const Tensor& tensor, Parameters
   SampleCall call(spec, seeds.op, std::move(parameters), tensor.sym_sizes(), tensor.scalar_type(),
                   device);
   if (compat::is_unobserved() && compat::is_ordinary(tensor)) check_no_overlap(call, tensor);
-  if (check_public(call, seeds) && compat::is_plain(tensor)) {
+  check_public(call, seeds);
+  if (seeds.allows_direct_call(device) && are_plain(call.parameters) && compat::is_plain(tensor)) {
     compat::note_overwritten(tensor);
-    call.fill(tensor, seeds.direct_keys(device));
+    call.fill(tensor, seeds.direct_keys(device).apart_from(tensor));
     return tensor;
   }
   const Tensor key = seeds.key_tensor(device);
@@ -92,7 +96,7 @@ Tensor sample_in_place(const SamplerSpec& spec, const Tensor& tensor, Parameters
 }
 
 // <name>_like
-Tensor sample_like(const SamplerSpec& spec, const Tensor& x, Parameters parameters,
+Tensor sample_like(const SamplerSpec& spec, const Tensor& x, Parameters&& parameters,
                    const Seeds& seeds) {
   check_tensor(seeds.op, "x", x);
   // vmap may give each row values of its own, for which an empty copy of x would have no room.
@@ -104,7 +108,7 @@ Tensor sample_like(const SamplerSpec& spec, const Tensor& x, Parameters paramete
 
 // _<name>
 Tensor sample_new_with_key(const SamplerSpec& spec, const char* op, const Tensor& key,
-                           const Shape& shape, ScalarType dtype, Parameters parameters,
+                           const Shape& shape, ScalarType dtype, Parameters&& parameters,
                            Window window) {
   check_key(op, key);
   SampleCall call(spec, op, std::move(parameters), shape, dtype, key.device(), std::move(window));
@@ -116,7 +120,7 @@ Tensor sample_new_with_key(const SamplerSpec& spec, const char* op, const Tensor
 
 // _<name>_
 void sample_in_place_with_key(const SamplerSpec& spec, const char* op, const Tensor& tensor,
-                              const Tensor& key, Parameters parameters, Window window) {
+                              const Tensor& key, Parameters&& parameters, Window window) {
   check_tensor(op, "tensor", tensor);
   TORCHRAND_REQUIRE(op, !tensor.is_neg(), "tensor cannot be a lazily negated view");
   check_key_beside(op, key, "tensor", tensor);
@@ -126,7 +130,7 @@ void sample_in_place_with_key(const SamplerSpec& spec, const char* op, const Ten
   if (tensor.is_meta()) return;
   check_no_overlap(call, tensor);
   compat::note_overwritten(tensor);
-  call.fill(tensor, {op, key.is_alias_of(tensor) ? key.clone() : key});
+  call.fill(tensor, KeyArray(op, key).apart_from(tensor));
 }
 
 std::vector<std::string>& sampler_names() {
@@ -136,7 +140,7 @@ std::vector<std::string>& sampler_names() {
 
 }  // namespace
 
-SampleCall::SampleCall(const SamplerSpec& spec, const char* op, Parameters given,
+SampleCall::SampleCall(const SamplerSpec& spec, const char* op, Parameters&& given,
                        SymIntArrayRef shape, ScalarType dtype, Device device, Window given_window)
     : spec(spec),
       op(op),

@@ -24,7 +24,7 @@ void define_sampler(const SamplerSpec& spec);
 // One call of a sampler: everything but its keys and its output.
 struct SampleCall {
   // Checks everything but the parameters' values.
-  SampleCall(const SamplerSpec& spec, const char* op, Parameters parameters, SymIntArrayRef shape,
+  SampleCall(const SamplerSpec& spec, const char* op, Parameters&& parameters, SymIntArrayRef shape,
              ScalarType dtype, Device device, Window window = {});
 
   void fill(const Tensor& output, const KeyArray& keys);

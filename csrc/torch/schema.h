@@ -23,19 +23,11 @@ class Arguments {
         parameter_count_(parameter_count),
         next_(all.begin()) {}
 
-  // The next argument, or group of arguments, of the schema.
-  template <class T>
-  T next() {
-    T value{};
-    read(value);
-    return value;
-  }
-
   const char* const op;  // as the user knows it: "uniform" for _uniform and uniform_run too
   const c10::OperatorHandle& handle;
   const c10::ArrayRef<IValue> values;
 
- private:
+  // Each takes the next argument, or group of arguments, of the schema.
   void read(const char*& name) { name = op; }
   void read(Tensor& tensor);  // None is an undefined tensor
   void read(Shape& shape);
@@ -52,6 +44,7 @@ class Arguments {
     value = next_++->to<T>();
   }
 
+ private:
   const int parameter_count_;
   const IValue* next_;
 };
@@ -70,7 +63,8 @@ namespace detail {
 
 template <class... Types, class Function>
 IValue call_with(Arguments& arguments, Function function) {
-  std::tuple<std::decay_t<Types>...> values{arguments.next<std::decay_t<Types>>()...};
+  std::tuple<std::decay_t<Types>...> values;
+  std::apply([&](auto&... value) { (arguments.read(value), ...); }, values);
   if constexpr (std::is_void_v<decltype(std::apply(function, std::move(values)))>) {
     return std::apply(function, std::move(values)), IValue();
   } else {

@@ -34,8 +34,9 @@ void check_counter(const Seeds& seeds, const char* name, const Tensor& counter, 
       "move that tensor or the module to the GPU");
 }
 
-// Each term is a seed, a second seed or a step for each key, if it is defined. They broadcast.
-Tensor write_keys(KeyJob job, std::array<Tensor, 3> terms, Device device) {
+// Each term is a seed, a second seed or a step for each key, if it is defined. They broadcast, and
+// this returns their shape.
+Shape describe_terms(KeyJob& job, std::array<Tensor, 3>& terms, Device device) {
   Shape shape;
   for (const Tensor& term : terms) {
     if (term.defined()) shape = at::infer_size_symdimvector(shape, term.sym_sizes());
@@ -51,6 +52,11 @@ Tensor write_keys(KeyJob job, std::array<Tensor, 3> terms, Device device) {
     terms[k] = terms[k].contiguous();
     described[k]->more = terms[k].const_data_ptr<int64_t>();
   }
+  return shape;
+}
+
+Tensor write_keys(KeyJob job, std::array<Tensor, 3> terms, Device device) {
+  Shape shape = describe_terms(job, terms, device);
   shape.push_back(kKeyWords);
   Tensor keys = allocate(shape, at::kLong, device);
   if (device.is_meta() || keys.numel() == 0) return keys;
@@ -65,7 +71,9 @@ Tensor make_key(const char* op, const Tensor& like, SymInt seed, SymInt seed2, S
   check_tensor(op, "like", like);
   const std::array terms{seeds, seeds2, steps};
   for (const Tensor& term : terms) {
-    if (term.defined()) check_int64(op, "a seed or step", term);
+    if (!term.defined()) continue;
+    check_int64(op, "a seed or step", term);
+    TORCHRAND_REQUIRE(op, like.is_meta() || !term.is_meta(), "a seed or step is on device=meta");
   }
   if (like.is_meta()) return write_keys({}, terms, like.device());
   return write_keys({{bits_of(seed)}, {bits_of(seed2)}, {bits_of(step)}, verbatim}, terms,
@@ -158,9 +166,16 @@ KeyArray Seeds::direct_keys(Device device) const {
     }
     is_by_value = is_by_value && !terms[k].defined();
   }
-  if (!is_by_value) return {op, write_keys(job, terms, device)};
   KeyArray keys;
-  keys.keys.value = scalar::make_key(job);
+  if (is_by_value) {
+    keys.keys.value = scalar::make_key(job);
+  } else if (device.is_cpu() && !verbatim) {
+    for (const SymInt& size : describe_terms(job, terms, device))
+      keys.shape.push_back(size.expect_int());
+    keys.job = job, keys.owners = std::move(terms);
+  } else {
+    keys = {op, write_keys(job, terms, device)};
+  }
   return keys;
 }
 
@@ -182,7 +197,8 @@ TORCHRAND_DEFINE_OPS {
       "_make_key(Tensor like, SymInt seed, SymInt seed2, SymInt step, Tensor? steps=None, "
       "bool verbatim=False, Tensor? seeds=None, Tensor? seeds2=None) -> Tensor",
       typed(make_key));
-  define_public_op({.name = "_key", .before_seeds = "Tensor like", .forms = kFunction | kModule}, typed(key_for));
+  define_public_op({.name = "_key", .before_seeds = "Tensor like", .forms = kFunction | kModule},
+                   typed(key_for));
   define_query("_is_seeded(" + join({kSeedsSchema, kSeedTensorsSchema}) + ") -> bool",
                typed(is_seeded));
 }

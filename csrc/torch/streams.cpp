@@ -25,9 +25,23 @@ Shape shape_per_key(const Tensor& key, const SymInt& size) {
 
 KeyArray::KeyArray(const char* op, const Tensor& key) {
   check_key(op, key);
-  owner = key.resolve_neg().contiguous();
+  owners[0] = key.resolve_neg().contiguous();
   shape.assign(key.sizes().begin(), key.sizes().end() - 1);
-  keys.table = static_cast<const Key*>(owner.const_data_ptr());
+  keys.table = static_cast<const Key*>(owners[0].const_data_ptr());
+}
+
+KeyArray KeyArray::apart_from(const Tensor& tensor) && {
+  for (Tensor& owner : owners) {
+    if (!owner.defined() || !owner.is_alias_of(tensor)) continue;
+    const void* const shared = owner.const_data_ptr();
+    owner = owner.clone();
+    if (!job) keys.table = static_cast<const Key*>(owner.const_data_ptr());
+    for (KeyTerm KeyJob::* term : {&KeyJob::seed, &KeyJob::seed2, &KeyJob::step}) {
+      if (job && ((*job).*term).more == shared)
+        ((*job).*term).more = owner.const_data_ptr<int64_t>();
+    }
+  }
+  return std::move(*this);
 }
 
 void Window::check_holds(const char* op, SymIntArrayRef shape) const {
@@ -56,6 +70,7 @@ void describe_streams(Streams& streams, const KeyArray& keys, IntArrayRef shape,
   const size_t rank = shape.size(), key_rank = keys.shape.size();
   c10::DimVector index_strides(rank, 0), key_strides(rank, 0);
   streams.keys = keys.keys;
+  if (keys.job) streams.keys.job = &*keys.job;
   streams.first_index = 0;
   for (int64_t dim = rank - 1, index_stride = 1, key_stride = 1; dim >= 0; --dim) {
     if (dim >= static_cast<int64_t>(key_rank)) {

@@ -18,10 +18,14 @@ Shape shape_per_key(const Tensor& key, const SymInt& size);
 struct KeyArray {
   Keys keys{};
   c10::DimVector shape;
-  Tensor owner;
+  std::optional<KeyJob> job;
+  std::array<Tensor, 3> owners;  // of what `keys` or `job` point at
 
   KeyArray() = default;
   KeyArray(const char* op, const Tensor& key);
+
+  // With its own copy of anything that shares memory with a tensor about to be filled.
+  KeyArray apart_from(const Tensor& tensor) &&;
 };
 
 // A schema's `logical_shape, offsets`: an array as a box within a larger one, such as a shard

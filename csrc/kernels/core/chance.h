@@ -29,17 +29,21 @@ struct Chance {
 
   template <class Words>
   TORCHRAND_INLINE auto hits(Words words) const {
-    const auto word = words(0);
-    // Signed, since AVX2 has no unsigned comparison.
-    auto is_below = as_signed(word) < as_signed(part[0]), is_tied = word == part[0];
-    if (any(is_tied)) [[unlikely]] {
-      TORCHRAND_UNROLL
-      for (int level = 1; level < 4; ++level) {
-        if (!any(is_tied)) break;
-        const auto later = words(level);
-        is_below = is_below || (is_tied && later < part[level]);
-        is_tied = is_tied && later == part[level];
-      }
+    if (any(words(0) == part[0])) [[unlikely]]
+      return hits_after_a_tie(words);
+    return as_signed(words(0)) < as_signed(part[0]);  // signed, since AVX2 has no other comparison
+  }
+
+ private:
+  template <class Words>
+  TORCHRAND_INLINE auto hits_after_a_tie(Words words) const {
+    auto is_below = words(0) < part[0], is_tied = words(0) == part[0];
+    TORCHRAND_UNROLL
+    for (int level = 1; level < 4; ++level) {
+      if (!any(is_tied)) break;
+      const auto later = words(level);
+      is_below = is_below || (is_tied && later < part[level]);
+      is_tied = is_tied && later == part[level];
     }
     return is_below;
   }

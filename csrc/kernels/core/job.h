@@ -45,6 +45,7 @@ struct KeyJob {
 struct Keys {
   const Key* table;
   Key value;
+  const KeyJob* job = nullptr;  // for a CPU, in place of a table: keys to make as they are needed
 };
 
 // Maps a row-major position to an offset. Dimensions go from the innermost outwards.

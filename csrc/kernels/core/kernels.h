@@ -60,6 +60,10 @@ struct Target {
 // Lets tests add a target for CPU tensors. It counts as the slowest.
 __attribute__((visibility("default"))) void add_cpu_target(const Target& target);
 
+// Makes a row-major copy, on the CPU, of units of up to 8 bytes whose walk has a second stride
+// of 1.
+void copy_transposed(const void* from, const Walk& walk, void* to, int unit_bytes);
+
 // Faulting fresh memory in 4 KiB at a time costs more than filling it does.
 void prefer_huge_pages(const void* memory, uint64_t bytes);
 

@@ -18,7 +18,8 @@ namespace torchrand::TORCHRAND_TARGET {
 template <int kChunk>
 struct NoWords {
   using Word = uint32_t;
-  static constexpr int kPerBlock = kChunk, kLevels = 0;
+  static constexpr uint64_t kTag = 0;
+  static constexpr int kPerBlock = kChunk, kCountersPerBlock = 1, kLevels = 0;
 };
 
 // Calls visit(M{}) with the map for outputs of that dtype: in float where there is one and that is

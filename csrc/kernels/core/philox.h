@@ -11,37 +11,51 @@ struct Block {
   W word[4];
 };
 
-// The key is shared by all lanes (K = uint32_t) or differs by lane (K is the lane type).
+inline constexpr int kPhiloxRounds = 10;
+
+// A key for each lane. Its round keys are worked out as they are needed, since no CPU has the
+// registers to keep them.
+template <class W>
+struct LaneKeys {
+  W first_low, first_high;
+
+  TORCHRAND_INLINE W low_at(uint32_t round) const { return first_low + round * 0x9E3779B9u; }
+  TORCHRAND_INLINE W high_at(uint32_t round) const { return first_high + round * 0xBB67AE85u; }
+};
+
+// One key for all lanes.
 template <class K>
 struct RoundKeys {
-  static constexpr int kRounds = 10;
+  static constexpr int kRounds = kPhiloxRounds;
   K low[kRounds], high[kRounds];
 
   TORCHRAND_INLINE RoundKeys(K key_low, K key_high) {
+    const LaneKeys<K> key{key_low, key_high};
     TORCHRAND_UNROLL
-    for (uint32_t round = 0; round < kRounds; ++round) {
-      low[round] = key_low + round * 0x9E3779B9u;
-      high[round] = key_high + round * 0xBB67AE85u;
-    }
+    for (int round = 0; round < kRounds; ++round)
+      low[round] = key.low_at(round), high[round] = key.high_at(round);
   }
+
+  TORCHRAND_INLINE K low_at(int round) const { return low[round]; }
+  TORCHRAND_INLINE K high_at(int round) const { return high[round]; }
 };
 
 // Turns counters into blocks. Several go in lockstep, so that one's multiplies hide another's.
 template <class W, int kWays, class K>
-TORCHRAND_INLINE void philox(Block<W> (&blocks)[kWays], const RoundKeys<K>& keys) {
+TORCHRAND_INLINE void philox(Block<W> (&blocks)[kWays], const K& keys) {
   TORCHRAND_UNROLL
-  for (int round = 0; round < keys.kRounds; ++round) {
+  for (int round = 0; round < kPhiloxRounds; ++round) {
     TORCHRAND_UNROLL
     for (Block<W>& x : blocks) {
       const Product<W> p = mulhilo(x.word[0], 0xD2511F53u), q = mulhilo(x.word[2], 0xCD9E8D57u);
-      x = {{q.high ^ (x.word[1] ^ keys.low[round]), q.low, p.high ^ (x.word[3] ^ keys.high[round]),
-            p.low}};
+      x = {{q.high ^ (x.word[1] ^ keys.low_at(round)), q.low,
+            p.high ^ (x.word[3] ^ keys.high_at(round)), p.low}};
     }
   }
 }
 
 template <class W, class K>
-TORCHRAND_INLINE Block<W> philox(Block<W> counter, const RoundKeys<K>& keys) {
+TORCHRAND_INLINE Block<W> philox(Block<W> counter, const K& keys) {
   Block<W> blocks[] = {counter};
   philox(blocks, keys);
   return blocks[0];
@@ -77,6 +91,9 @@ TORCHRAND_INLINE Key make_key(const KeyJob& job, int64_t index = 0) {
 }
 
 TORCHRAND_INLINE Key key_at(const Keys& keys, int64_t index) {
+#ifndef __CUDA_ARCH__
+  if (keys.job) return make_key(*keys.job, index);
+#endif
   return keys.table ? keys.table[index] : keys.value;
 }
 
@@ -105,20 +122,20 @@ struct PhiloxWords {
   static constexpr int kLevels = 1;  // words that one element may ask for, each from its own stream
 
   template <class W, int kWays, class K>
-  static TORCHRAND_INLINE void make_blocks(Block<W> (&counters)[kWays], const RoundKeys<K>& keys) {
+  static TORCHRAND_INLINE void make_blocks(Block<W> (&counters)[kWays], const K& keys) {
     philox(counters, keys);
   }
 };
 
 template <class Source>
-TORCHRAND_INLINE Block<uint32_t> block_counter(const Key& key, int level, uint64_t block) {
+TORCHRAND_INLINE Block<uint32_t> block_counter(const Key& key, uint64_t level, uint64_t block) {
   return counter_of(key.position + block * Source::kCountersPerBlock,
                     key.upper ^ (Source::kTag + level));
 }
 
 // One block's words, for code that works a lane at a time. `keys` are round_keys(key.philox_key).
 template <class Source>
-TORCHRAND_INLINE void read_block(const Key& key, const RoundKeys<uint32_t>& keys, int level,
+TORCHRAND_INLINE void read_block(const Key& key, const RoundKeys<uint32_t>& keys, uint64_t level,
                                  uint64_t block, typename Source::Word* words) {
   Block<uint32_t> made[] = {block_counter<Source>(key, level, block)};
   Source::make_blocks(made, keys);
@@ -136,7 +153,7 @@ TORCHRAND_INLINE void read_block(const Key& key, const RoundKeys<uint32_t>& keys
 }
 
 template <class Source>
-TORCHRAND_INLINE auto read_word(const Key& key, int level, uint64_t index) {
+TORCHRAND_INLINE auto read_word(const Key& key, uint64_t level, uint64_t index) {
   typename Source::Word words[Source::kPerBlock];
   read_block<Source>(key, round_keys(key.philox_key), level, index / Source::kPerBlock, words);
   // Selects keep the block in registers on a GPU, where a variable index would spill it.

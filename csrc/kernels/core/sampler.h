@@ -103,6 +103,19 @@ TORCHRAND_INLINE const char* broken_rule(const Set& set) {
   return broken;
 }
 
+// How many elements later the parameters first repeat themselves.
+inline int64_t period_of(const SampleJob& job, int parameter_count) {
+  int64_t period = 1;
+  for (int k = 0; k < parameter_count; ++k) {
+    const Operand& parameter = job.sets.parameter[k];
+    if (!parameter.data) continue;
+    const int outermost = parameter.walk.rank - 1;
+    const int64_t repeats = parameter.walk.stride[outermost] ? 1 : parameter.walk.size[outermost];
+    period = max(period, job.count / repeats);
+  }
+  return period;
+}
+
 template <class S>
 using PlanOf = decltype(S::plan(Parameters<typename S::Value, S::kParameters>()));
 

@@ -8,6 +8,11 @@
 namespace torchrand::TORCHRAND_TARGET::TORCHRAND_KERNEL {
 namespace {
 
+bool is_constant(const Operand& operand, int64_t first, int64_t count) {
+  const Walk& walk = operand.walk;
+  return !operand.data || (walk.stride[0] == 0 && first % walk.size[0] + count <= walk.size[0]);
+}
+
 template <class M>
 void map_range(const MapJob& job, int64_t begin, int64_t end) {
   using Work = typename M::Work;
@@ -22,11 +27,18 @@ void map_range(const MapJob& job, int64_t begin, int64_t end) {
     count = min(kLength, tile_length(job.streams, first, end));
     const bool is_whole = count % kLanes<V> == 0;
     const Work* inputs[M::kInputs] = {};
+    int64_t moves[M::kInputs] = {};  // all ones, or 0 for an input that is constant over the tile
     for (int k = 0; k < M::kInputs; ++k) {
       Work* const buffer = (*buffers)[k];
-      inputs[k] = k < job.input_count ? read_values(job.input[k], first, count, is_whole, buffer)
-                                      : inputs[0];
-      if (!is_whole && k < job.input_count) store(buffer + count, V(buffer[count - 1]));
+      if (k >= job.input_count) {
+        inputs[k] = inputs[0];
+      } else if (const Operand& input = job.input[k]; is_constant(input, first, count)) {
+        store(buffer, V(read_operand<Work>(input, first, input.role).value));
+        inputs[k] = buffer;
+      } else {
+        inputs[k] = read_values(input, first, count, is_whole, buffer), moves[k] = -1;
+        if (!is_whole) store(buffer + count, V(buffer[count - 1]));
+      }
     }
     Work* outputs[M::kOutputs] = {};
     for (int k = 0; k < job.output_count; ++k) {
@@ -38,7 +50,7 @@ void map_range(const MapJob& job, int64_t begin, int64_t end) {
     for (int64_t i = 0; i < count; i += kLanes<V>) {
       V in[M::kInputs], out[M::kOutputs];
       TORCHRAND_UNROLL
-      for (int k = 0; k < M::kInputs; ++k) in[k] = load<V>(inputs[k] + i);
+      for (int k = 0; k < M::kInputs; ++k) in[k] = load<V>(inputs[k] + (i & moves[k]));
       M::apply(plan, in, out,
                [&](auto level) TORCHRAND_LAMBDA { return load_words<V>(words[level] + i); });
       for (int k = 0; k < M::kOutputs && (k == 0 || k < job.output_count); ++k)

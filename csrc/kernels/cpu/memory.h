@@ -59,11 +59,7 @@ TORCHRAND_INLINE void store(Out* to, Pack<T, N> x) {
   } else if constexpr (std::is_same_v<Out, BFloat16>) {
     store(&to->bits, bfloat16_bits(x));
   } else {
-    T wide[N];
-    Out narrow[N];
-    store(wide, x);
-    for (int i = 0; i < N; ++i) narrow[i] = static_cast<Out>(wide[i]);
-    memcpy(to, narrow, sizeof narrow);
+    TORCHRAND_FOR_PARTS (x) native::store_low(to + i * kPerPart, x.part[i]);
   }
 }
 

@@ -3,6 +3,7 @@
 #include TORCHRAND_HEADER
 
 #include <mutex>
+#include <new>
 
 #include "core/float_mode.h"
 #include "cpu/output.h"
@@ -15,6 +16,7 @@ namespace {
 
 // Sets shorter than this are handled many at a time, one in each lane.
 constexpr int64_t kLongSet = 18;
+constexpr int64_t kWidestLine = 1 << 15;  // whose plans are worth keeping
 
 template <class S>
 using ResultLanes = Lanes<typename S::Work, 4>;
@@ -134,11 +136,42 @@ void fill_short_sets(const SampleJob& job, int64_t begin, int64_t end, char* out
   }
 }
 
+// A set for each column of lines that are `width` long. The plans are made once, for all lines.
+template <class S>
+void fill_lines(const SampleJob& job, int64_t begin, int64_t end, int64_t width, char* output) {
+  constexpr int kCount = kLanes<ResultLanes<S>>;
+  using Plans = decltype(plan_lanes(SetBatch<S>(), 0));
+  const Buffer table(ceil_div(width, kCount) * sizeof(Plans));
+  SetBatch<S> batch;
+  for (int64_t column = 0; column < width; column += kCount) {
+    batch.read(job.sets, begin + column, min(int64_t{kCount}, width - column));
+    new (table.as<Plans>() + column / kCount) Plans(plan_lanes(batch, 0));
+  }
+  const Staged<S> staged;
+  for (int64_t first = begin, count, column = 0; first < end; first += count) {
+    count = min(kTile - kCount, end - first);
+    if (first + count < end) count -= (column + count) % width % kCount;  // so as not to cut a pack
+    TileWords<S> words(job.streams, first, count);
+    for (int64_t i = 0, some; i < count;
+         i += some, column = column + some < width ? column + some : 0) {
+      sample_column(table.as<Plans>()[column / kCount], words, i, 1, *staged);
+      some = min(int64_t{kCount}, width - column);
+    }
+    write_values<typename S::Work, S::kRounding>(
+        *staged, count, job.sets.dtype, output + (first - begin) * size_of(job.sets.dtype));
+  }
+}
+
 template <class S>
 void fill_range(const SampleJob& job, int64_t begin, int64_t end, void* values) {
   const KeepSubnormals keep_subnormals;
   if constexpr (S::kParameters > 0) {
     if (job.set_length < kLongSet && job.sets.count > 1) {
+      const int64_t period = period_of(job, S::kParameters),
+                    width = ceil_div(kTile / 2, period) * period;
+      if (job.set_length == 1 && width <= min(kWidestLine, (end - begin) / 3)) {
+        return fill_lines<S>(job, begin, end, width, static_cast<char*>(values));
+      }
       return fill_short_sets<S>(job, begin, end, static_cast<char*>(values));
     }
   }

@@ -23,10 +23,11 @@ thread_local std::unique_ptr<Arena> arena;
 }  // namespace
 
 void* borrow_scratch(size_t bytes) {
-  if (!arena) arena.reset(new Arena);
-  arena->used += bytes;
-  assert(arena->used <= sizeof arena->bytes);
-  return arena->bytes + arena->used - bytes;
+  Arena* ours = arena.get();
+  if (!ours) arena.reset(ours = new Arena);
+  ours->used += bytes;
+  assert(ours->used <= sizeof ours->bytes);
+  return ours->bytes + ours->used - bytes;
 }
 
 void return_scratch(size_t bytes) { arena->used -= bytes; }

@@ -1,6 +1,7 @@
 // The CPU kernels that permute. The build compiles this file for each CPU target.
 #include "cpu/cipher.h"
 #include "cpu/rows.h"
+#include "cpu/transpose.h"
 #include "cpu/words.h"
 
 namespace torchrand::TORCHRAND_TARGET {
@@ -34,8 +35,8 @@ void write_orders(const OrderJob& job) {
       const Place place = place_of(all.streams, row);
       const int64_t word_count = swap_word_count(all.length);
       const Scratch<WordBuffer<uint64_t>> buffer;
-      const auto* words = stream_words<PermutationWords>(place.key, 0, place.index * word_count,
-                                                         word_count, *buffer);
+      const auto* words = stream_words<Untagged<uint64_t>>(
+          place.key, PermutationWords::kTag, place.index * word_count, word_count, *buffer);
       uint8_t order[kLongestSwapped];
       place_by_swaps(order, 1, all.length, words,
                      [](int64_t i) { return static_cast<uint8_t>(i); });
@@ -56,61 +57,111 @@ void write_orders(const OrderJob& job) {
   });
 }
 
-// Rows are whole, so what is dealt out is each run of them.
+// Where the slices of rows first_row, first_row + 1, ... lie.
 template <class Unit>
-void shuffle_short(const ShuffleJob& job) {
-  const Permutations& all = job.permutations;
-  const int64_t length = all.length, inner = job.data.inner, run_length = all.streams.run_length;
+struct Slices {
+  const Unit* input;
+  Unit* output;
+  int64_t first_row, inner;
+};
+
+template <class Unit>
+TORCHRAND_OUT_OF_LINE void shuffle_short(const Permutations& all, const Slices<Unit> slices,
+                                         int64_t row, int64_t end) {
+  const int64_t length = all.length, inner = slices.inner;
   const int64_t word_count = swap_word_count(length),
                 per_tile = kTile / max(word_count, int64_t{1});
-  const auto input = static_cast<const Unit*>(job.data.input);
-  const auto output = static_cast<Unit*>(job.data.output);
-  const auto shuffle_rows = [&](int64_t run, int64_t first, int64_t count) {
-    const Scratch<WordBuffer<uint64_t>> buffer;
-    const int64_t first_row = run * run_length + first;
-    const Place place = place_of(all.streams, first_row);
-    for (int64_t done = 0; done < count; done += per_tile) {
-      const int64_t rows = min(per_tile, count - done);
-      const uint64_t* words = stream_words<PermutationWords>(
-          place.key, 0, (place.index + done) * word_count, rows * word_count, *buffer);
-      for (int64_t i = 0; i < rows; ++i, words += word_count) {
-        const int64_t start = slice_start(first_row + done + i, length, inner);
-        place_by_swaps(output + start, inner, length, words,
-                       [=](int64_t k) { return input[start + k * inner]; });
-      }
+  const Scratch<WordBuffer<uint64_t>> buffer;
+  while (row < end) {
+    const Place place = place_of(all.streams, row);
+    const int64_t rows = min(min(per_tile, place.run_left), end - row);
+    const uint64_t* words = stream_words<Untagged<uint64_t>>(
+        place.key, PermutationWords::kTag, place.index * word_count, rows * word_count, *buffer);
+    for (int64_t i = 0; i < rows; ++i, ++row, words += word_count) {
+      const int64_t start = slice_start(row - slices.first_row, length, inner);
+      place_by_swaps(slices.output + start, inner, length, words,
+                     [=](int64_t k) { return slices.input[start + k * inner]; });
     }
-  };
-  for_each_piece(all.rows / run_length, run_length, kGrain / length, shuffle_rows);
+  }
 }
 
 template <class Unit, class Index>
-void shuffle_long(const ShuffleJob& job) {
+TORCHRAND_OUT_OF_LINE void shuffle_long(const Permutations& all, const Slices<Unit>& slices,
+                                        int64_t row, int64_t first, int64_t count) {
+  const int64_t length = all.length, inner = slices.inner;
+  const bool beyond_cache = length * inner * sizeof(Unit) > (512 << 10);
+  const Feistel cipher = cipher_of(all, row);
+  const int64_t start = slice_start(row - slices.first_row, length, inner);
+  const Unit* const input = slices.input + start;
+  Unit* output = slices.output + start + first * inner;
+  const Scratch<Index[kBatch]> scratch;
+  Index* const order = *scratch;
+  // One pack's data is on its way from memory while the next pack is enciphered.
+  const auto prefetch = [&](int64_t at, int64_t n) {
+    if (!beyond_cache) return;
+    for (int64_t i = at; i < at + n; ++i) __builtin_prefetch(input + order[i] * inner, 0, 2);
+  };
+  for (int64_t done = 0; done < count; done += kBatch, output += kBatch * inner) {
+    const int64_t size = min(kBatch, count - done);
+    encipher_batch<Index>(cipher, length, first + done, 1, size, order, prefetch);
+    if (inner == 1) {
+#pragma GCC unroll 8
+      for (int64_t i = 0; i < size; ++i) output[i] = input[order[i]];
+    } else {
+      for (int64_t i = 0; i < size; ++i) output[i * inner] = input[order[i] * inner];
+    }
+  }
+}
+
+// Slices that lie side by side are transposed a group at a time, and shuffled in the cache.
+template <class Unit>
+void shuffle_columns(const ShuffleJob& job) {
+  constexpr int64_t kGroup = 128 / sizeof(Unit);
   const Permutations& all = job.permutations;
   const int64_t length = all.length, inner = job.data.inner;
-  const bool beyond_cache = length * inner * sizeof(Unit) > (512 << 10);
-  for_each_piece(all.rows, length, kGrain, [&](int64_t row, int64_t first, int64_t count) {
-    const Feistel cipher = cipher_of(all, row);
-    const int64_t start = slice_start(row, length, inner);
-    const Unit* const input = static_cast<const Unit*>(job.data.input) + start;
-    Unit* output = static_cast<Unit*>(job.data.output) + start + first * inner;
-    const Scratch<Index[kBatch]> scratch;
-    Index* const order = *scratch;
-    // One pack's data is on its way from memory while the next pack is enciphered.
-    const auto prefetch = [&](int64_t at, int64_t n) {
-      if (!beyond_cache) return;
-      for (int64_t i = at; i < at + n; ++i) __builtin_prefetch(input + order[i] * inner, 0, 2);
-    };
-    for (int64_t done = 0; done < count; done += kBatch, output += kBatch * inner) {
-      const int64_t size = min(kBatch, count - done);
-      encipher_batch<Index>(cipher, length, first + done, 1, size, order, prefetch);
-      if (inner == 1) {
-#pragma GCC unroll 8
-        for (int64_t i = 0; i < size; ++i) output[i] = input[order[i]];
-      } else {
-        for (int64_t i = 0; i < size; ++i) output[i * inner] = input[order[i] * inner];
-      }
-    }
-  });
+  for_each_piece(
+      job.data.outer, ceil_div(inner, kGroup), ceil_div(kGrain, kGroup * length),
+      [&](int64_t plane, int64_t first, int64_t groups) {
+        const Buffer before(kGroup * length * sizeof(Unit)), after(kGroup * length * sizeof(Unit));
+        for (int64_t column = first * kGroup; column < (first + groups) * kGroup;
+             column += kGroup) {
+          const int64_t count = min(kGroup, inner - column), row = plane * inner + column;
+          const int64_t start = plane * length * inner + column;
+          transpose(static_cast<const Unit*>(job.data.input) + start, inner, before.as<Unit>(),
+                    length, length, count, sizeof(Unit));
+          const Slices<Unit> slices{before.as<Unit>(), after.as<Unit>(), row, 1};
+          if (length <= kLongestSwapped) {
+            shuffle_short(all, slices, row, row + count);
+          } else {
+            for (int64_t i = 0; i < count; ++i)
+              shuffle_long<Unit, uint32_t>(all, slices, row + i, 0, length);
+          }
+          transpose(after.as<Unit>(), length, static_cast<Unit*>(job.data.output) + start, inner,
+                    count, length, sizeof(Unit));
+        }
+      });
+}
+
+template <class Unit>
+void shuffle_slices(const ShuffleJob& job) {
+  const Permutations& all = job.permutations;
+  const Slices<Unit> slices{static_cast<const Unit*>(job.data.input),
+                            static_cast<Unit*>(job.data.output), 0, job.data.inner};
+  if (sizeof(Unit) <= 8 && slices.inner * sizeof(Unit) >= 64 && all.length >= 16 &&
+      all.length <= 1 << 17) {
+    shuffle_columns<Unit>(job);
+  } else if (all.length <=
+             kLongestSwapped) {  // such rows cannot be cut, so they are dealt out whole
+    for_each_piece(1, all.rows, kGrain / all.length, [&](int64_t, int64_t first, int64_t count) {
+      shuffle_short(all, slices, first, first + count);
+    });
+  } else {
+    for_each_piece(all.rows, all.length, kGrain, [&](int64_t row, int64_t first, int64_t count) {
+      with_cipher_index(all.length, [&]<class Index>(Index) {
+        shuffle_long<Unit, Index>(all, slices, row, first, count);
+      });
+    });
+  }
 }
 
 template <class Unit, class Index>
@@ -149,7 +200,7 @@ void swap_like_tensorflow(const Key& key, int64_t length, Unit* all_items) {
   uint32_t distance[kTile];
   for (int64_t first = 0; first < length - 1; first += kTile) {
     const int32_t count = min(kTile, length - 1 - first);
-    const uint32_t* words = stream_words<PhiloxWords<uint32_t, 0>>(key, 0, first, count, *buffer);
+    const uint32_t* words = stream_words<Untagged<uint32_t>>(key, 0, first, count, *buffer);
     // Doubles hold all of this exactly, and unlike integers they divide in vectors.
     const double remaining = length - first;
     for (int32_t i = 0; i < count; ++i) {
@@ -175,11 +226,7 @@ void order(const OrderJob& job, Queue) {
 }
 
 void shuffle(const ShuffleJob& job, Queue) {
-  with_unit<Bytes16>(job.data.unit_bytes, [&]<class Unit>(Unit) {
-    if (job.permutations.length <= kLongestSwapped) return shuffle_short<Unit>(job);
-    with_cipher_index(job.permutations.length,
-                      [&]<class Index>(Index) { shuffle_long<Unit, Index>(job); });
-  });
+  with_unit<Bytes16>(job.data.unit_bytes, [&]<class Unit>(Unit) { shuffle_slices<Unit>(job); });
 }
 
 void gather(const GatherJob& job, Queue) {

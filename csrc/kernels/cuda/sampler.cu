@@ -103,19 +103,6 @@ struct Fill {
   }
 };
 
-// How many elements later the parameters first repeat themselves.
-int64_t period_of(const SampleJob& job, int parameter_count) {
-  int64_t period = 1;
-  for (int k = 0; k < parameter_count; ++k) {
-    const Operand& parameter = job.sets.parameter[k];
-    if (!parameter.data) continue;
-    const int outermost = parameter.walk.rank - 1;
-    const int64_t repeats = parameter.walk.stride[outermost] ? 1 : parameter.walk.size[outermost];
-    period = max(period, job.count / repeats);
-  }
-  return period;
-}
-
 Strips deal(const SampleJob& job, int per_block, int64_t period) {
   const Walk& walk = job.output_walk;
   Strips::Wishes wish{job.count, min(job.streams.run_length, walk.size[0]), per_block, false};

@@ -20,7 +20,8 @@ struct Map : ChanceWords<stream_tag("dropout")> {
 
   template <class V, class Words>
   static TORCHRAND_INLINE void apply(const Plan& plan, const V* in, V* out, Words words) {
-    out[0] = select(plan.of_dropping.hits(words), Real(0), in[0] * plan.scale);
+    const auto is_dropped = plan.of_dropping.hits(words);
+    out[0] = select(is_dropped, Real(0), in[0] * plan.scale);
   }
 };
 

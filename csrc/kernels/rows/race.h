@@ -36,10 +36,17 @@ TORCHRAND_INLINE auto time_of(W word, V weight, W index, uint64_t mask) {
   return as_signed((time_bits(unit_exponential(word), weight) & ~mask) | index);
 }
 
-// No later than time_of, and with no logarithm.
+// The latest time, as a double, whose bits could be below these.
+TORCHRAND_INLINE double deadline_of(int64_t time, uint64_t mask) {
+  constexpr uint64_t kOne = uint64_t{1} << 52, kRebias = 77 * kOne;
+  const uint64_t bits = clamp((time | mask) << 1, kRebias + kOne, kRebias + 0x7ff * kOne);
+  return reinterpret<double>(bits - kRebias) * 1.001;
+}
+
+// False only if the element misses the deadline. It needs no logarithm, since -log(1 - u) >= u.
 template <class W, class V>
-TORCHRAND_INLINE auto earliest_time_of(W word, V weight, uint64_t mask) {
-  return as_signed(time_bits(unit_midpoint(word) * 0.999, weight) & ~mask);
+TORCHRAND_INLINE auto may_arrive_by(double deadline, W word, V weight) {
+  return unit_midpoint(word) < deadline * weight;
 }
 
 }  // namespace torchrand::TORCHRAND_TARGET

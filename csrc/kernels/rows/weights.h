@@ -29,6 +29,22 @@ TORCHRAND_INLINE V flaws_as_infinity(V x, bool are_logits) {
   return select(x >= no_weight<Element<V>>(are_logits), x, Element<V>(INFINITY));
 }
 
+// A Survey in the making, lane by lane. A float can count no further than 2^24.
+template <class V>
+struct Tally {
+  bool are_logits;
+  V peak, drawable = Element<V>(0);
+
+  TORCHRAND_INLINE explicit Tally(bool of_logits)
+      : are_logits(of_logits), peak(no_weight<Element<V>>(of_logits)) {}
+
+  TORCHRAND_INLINE void add(V x) {
+    using Real = Element<V>;
+    peak = max(flaws_as_infinity(x, are_logits), peak);
+    drawable = drawable + select(x > no_weight<Real>(are_logits), Real(1), Real(0));
+  }
+};
+
 TORCHRAND_INLINE uint64_t ordered_bits(double x) {
   return bits_of(x) >> 63 ? ~bits_of(x) : bits_of(x) | uint64_t{1} << 63;
 }
@@ -42,8 +58,8 @@ TORCHRAND_INLINE bool can_give(const Survey& survey, int64_t distinct_samples) {
 }
 
 // Each weight over the row's greatest, in units of 2^-52 and rounded to nearest.
-template <class V>
-TORCHRAND_INLINE auto share_of(V x, Element<V> peak, bool are_logits) {
+template <class V, class Peak>
+TORCHRAND_INLINE auto share_of(V x, Peak peak, bool are_logits) {
   constexpr Element<V> kNegligible = -40;  // whose exponential rounds to no share at all
   const V ratio = are_logits ? exp(max(x - peak, kNegligible)).value : x / peak;
   return bits_of(convert<double>(ratio) + 1.0) - bits_of(1.0);

@@ -28,12 +28,12 @@ struct Sampler : tensorflow_uniform::Standard<Real> {
   static constexpr uint32_t kCountersPerBlock = 64 * kGroup;
 
   template <class W, class K>
-  static TORCHRAND_INLINE void make_blocks(Block<W> (&counters)[1], const RoundKeys<K>& keys) {
+  static TORCHRAND_INLINE void make_blocks(Block<W> (&counters)[1], const K& keys) {
     counters[0] = accepted_values(counters[0], keys);
   }
 
   template <class W, class K>
-  static TORCHRAND_INLINE Block<W> accepted_values(Block<W> counter, const RoundKeys<K>& keys) {
+  static TORCHRAND_INLINE Block<W> accepted_values(Block<W> counter, const K& keys) {
     using V = Like<Real, W>;
     V kept[kGroup] = {}, kept_count = Real(0);
     do {

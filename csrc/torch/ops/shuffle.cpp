@@ -12,7 +12,7 @@ namespace {
 Tensor rearrange(const Tensor& value, const KeyArray& keys, int64_t dim, bool independent) {
   Tensor output = allocate(value.sym_sizes(), value.scalar_type(), value.device());
   if (value.numel() <= 1) return output.copy_(value);
-  const Tensor input = value.contiguous();
+  const Tensor input = row_major(value);
   Shape orders_shape(value.sym_sizes().slice(0, keys.shape.size()));
   orders_shape.push_back(value.size(dim));
   if (independent || c10::multiply_integers(orders_shape) == value.numel()) {

@@ -69,7 +69,7 @@ Tensor tensorflow_shuffle(const Tensor& value, Seeds seeds) {
     return swap_like_tensorflow(output.copy_(value), keys, value.numel());
   }
   const Tensor orders = tensorflow_orders(keys, rows, index_type(value.size(0)));
-  gather_rows(value.contiguous(), output, 0, bring_to(device, orders));
+  gather_rows(row_major(value), output, 0, bring_to(device, orders));
   return output;
 }
 

@@ -18,6 +18,7 @@ TORCHRAND_INLINE F32 max(F32 a, F32 b) { return _mm256_max_ps(a, b); }
 TORCHRAND_INLINE F64 max(F64 a, F64 b) { return _mm256_max_pd(a, b); }
 TORCHRAND_INLINE bool any(U32 mask) { return _mm256_movemask_ps((__m256)mask) != 0; }
 
+template <int kWidth>
 TORCHRAND_INLINE U32 select(U32 mask, U32 chosen, U32 otherwise) {
   return (U32)_mm256_blendv_ps((__m256)otherwise, (__m256)chosen, (__m256)mask);
 }
@@ -50,6 +51,18 @@ TORCHRAND_INLINE void widen(const uint16_t* from, U64& to) {
 TORCHRAND_INLINE void widen(F32 x, F64& front, F64& back) {
   front = _mm256_cvtps_pd(_mm256_castps256_ps128(x)),
   back = _mm256_cvtps_pd(_mm256_extractf128_ps(x, 1));
+}
+
+TORCHRAND_INLINE __m128i pack_halves(U32 x) {
+  return _mm_packus_epi32(_mm256_castsi256_si128((__m256i)x),
+                          _mm256_extracti128_si256((__m256i)x, 1));
+}
+TORCHRAND_INLINE void store_low(uint16_t* to, U32 x) {
+  _mm_storeu_si128((__m128i*)to, pack_halves(x & 0xffff));
+}
+TORCHRAND_INLINE void store_low(uint8_t* to, U32 x) {
+  const __m128i halves = pack_halves(x & 0xff);
+  _mm_storel_epi64((__m128i*)to, _mm_packus_epi16(halves, halves));
 }
 
 TORCHRAND_INLINE void store_half(void* to, F32 x) {

@@ -11,6 +11,7 @@
 #pragma GCC diagnostic pop
 
 #define TORCHRAND_VECTOR_BYTES 64
+#define TORCHRAND_MASK_REGISTERS
 #include "core/simd/vector.h"
 
 namespace torchrand::TORCHRAND_TARGET::native {
@@ -23,11 +24,31 @@ TORCHRAND_INLINE F32 min(F32 a, F32 b) { return _mm512_min_ps(a, b); }
 TORCHRAND_INLINE F64 min(F64 a, F64 b) { return _mm512_min_pd(a, b); }
 TORCHRAND_INLINE F32 max(F32 a, F32 b) { return _mm512_max_ps(a, b); }
 TORCHRAND_INLINE F64 max(F64 a, F64 b) { return _mm512_max_pd(a, b); }
-TORCHRAND_INLINE bool any(U32 mask) { return _mm512_movepi32_mask((__m512i)mask) != 0; }
 TORCHRAND_INLINE F64 to_double(I64 x) { return __builtin_convertvector(x, F64); }
 
-TORCHRAND_INLINE U32 select(U32 mask, U32 chosen, U32 otherwise) {
-  return (U32)_mm512_ternarylogic_epi32((__m512i)mask, (__m512i)chosen, (__m512i)otherwise, 0xca);
+using Mask = __mmask16;
+
+template <int kWidth>
+inline constexpr Mask kFullMask = kWidth == 4 ? 0xffff : 0xff;
+
+TORCHRAND_INLINE bool any(Mask mask) { return mask != 0; }
+
+template <Relation kRelation, class V>
+TORCHRAND_INLINE Mask compare(V a, V b) {
+  constexpr int kCode = static_cast<int>(kRelation);
+  if constexpr (std::is_same_v<V, F32>) return _mm512_cmp_ps_mask(a, b, kCode);
+  if constexpr (std::is_same_v<V, F64>) return _mm512_cmp_pd_mask(a, b, kCode);
+  if constexpr (std::is_same_v<V, U32>) return _mm512_cmp_epu32_mask((__m512i)a, (__m512i)b, kCode);
+  if constexpr (std::is_same_v<V, I32>) return _mm512_cmp_epi32_mask((__m512i)a, (__m512i)b, kCode);
+  if constexpr (std::is_same_v<V, U64>) return _mm512_cmp_epu64_mask((__m512i)a, (__m512i)b, kCode);
+  if constexpr (std::is_same_v<V, I64>) return _mm512_cmp_epi64_mask((__m512i)a, (__m512i)b, kCode);
+}
+
+template <int kWidth>
+TORCHRAND_INLINE U32 select(Mask mask, U32 chosen, U32 otherwise) {
+  if constexpr (kWidth == 4)
+    return (U32)_mm512_mask_blend_epi32(mask, (__m512i)otherwise, (__m512i)chosen);
+  return (U32)_mm512_mask_blend_epi64(mask, (__m512i)otherwise, (__m512i)chosen);
 }
 
 TORCHRAND_INLINE U64 multiply_low_halves(U64 a, U64 b) {
@@ -56,6 +77,13 @@ TORCHRAND_INLINE void widen(const uint16_t* from, U64& to) {
 TORCHRAND_INLINE void widen(F32 x, F64& front, F64& back) {
   front = _mm512_cvtps_pd(_mm512_castps512_ps256(x)),
   back = _mm512_cvtps_pd(_mm512_extractf32x8_ps(x, 1));
+}
+
+TORCHRAND_INLINE void store_low(uint16_t* to, U32 x) {
+  _mm256_storeu_si256((__m256i*)to, _mm512_cvtepi32_epi16((__m512i)x));
+}
+TORCHRAND_INLINE void store_low(uint8_t* to, U32 x) {
+  _mm_storeu_si128((__m128i*)to, _mm512_cvtepi32_epi8((__m512i)x));
 }
 
 TORCHRAND_INLINE void store_half(void* to, F32 x) {

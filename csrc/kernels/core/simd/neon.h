@@ -15,6 +15,7 @@ TORCHRAND_INLINE F64 sqrt(F64 x) { return vsqrtq_f64(x); }
 TORCHRAND_INLINE bool any(U32 mask) { return vmaxvq_u32(mask) != 0; }
 TORCHRAND_INLINE F64 to_double(I64 x) { return __builtin_convertvector(x, F64); }
 
+template <int kWidth>
 TORCHRAND_INLINE U32 select(U32 mask, U32 chosen, U32 otherwise) {
   return vbslq_u32(mask, chosen, otherwise);
 }
@@ -34,6 +35,12 @@ TORCHRAND_INLINE void widen(const uint16_t* from, U32& to) { to = vmovl_u16(vld1
 TORCHRAND_INLINE void widen(const uint16_t* from, U64& to) { to = U64{from[0], from[1]}; }
 TORCHRAND_INLINE void widen(F32 x, F64& front, F64& back) {
   front = vcvt_f64_f32(vget_low_f32(x)), back = vcvt_high_f64_f32(x);
+}
+
+template <class Narrow>
+TORCHRAND_INLINE void store_low(Narrow* to, U32 x) {
+  const auto narrow = __builtin_convertvector(x, Vector<Narrow, 4 * sizeof(Narrow)>);
+  memcpy(to, &narrow, sizeof narrow);
 }
 
 TORCHRAND_INLINE void store_half(void* to, F32 x) {

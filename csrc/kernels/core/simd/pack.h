@@ -10,16 +10,16 @@ namespace torchrand::TORCHRAND_TARGET {
   TORCHRAND_UNROLL                \
   for (int i = 0; i < decltype(pack)::kParts; ++i)
 
-// All ones or all zeros in each of N lanes of kWidth bytes.
+// A truth value for each of N lanes of kWidth bytes.
 template <int kWidth, int N>
 struct PackMask {
   static constexpr int kParts = N * kWidth / native::kBytes;
-  native::U32 part[kParts];
+  native::Mask part[kParts];
 
   PackMask() = default;
   TORCHRAND_INLINE PackMask(bool all) {
     TORCHRAND_UNROLL
-    for (int i = 0; i < kParts; ++i) part[i] = native::U32{} - all;
+    for (int i = 0; i < kParts; ++i) part[i] = all ? native::kFullMask<kWidth> : native::Mask{};
   }
 
   friend TORCHRAND_INLINE PackMask operator&&(PackMask a, PackMask b) {
@@ -31,11 +31,11 @@ struct PackMask {
     return a;
   }
   friend TORCHRAND_INLINE PackMask operator!(PackMask a) {
-    TORCHRAND_FOR_PARTS (a) a.part[i] = ~a.part[i];
+    TORCHRAND_FOR_PARTS (a) a.part[i] ^= native::kFullMask<kWidth>;
     return a;
   }
   friend TORCHRAND_INLINE bool any(PackMask a) {
-    native::U32 merged = {};
+    native::Mask merged = {};
     TORCHRAND_FOR_PARTS (a) merged |= a.part[i];
     return native::any(merged);
   }
@@ -56,11 +56,12 @@ struct PackMask {
     TORCHRAND_FOR_PARTS (a) a.part[i] = op a.part[i]; \
     return a;                                         \
   }
-#define TORCHRAND_COMPARISON(op)                                                  \
-  friend TORCHRAND_INLINE PackMask<sizeof(T), N> operator op(Pack a, Pack b) {    \
-    PackMask<sizeof(T), N> mask;                                                  \
-    TORCHRAND_FOR_PARTS (a) mask.part[i] = (native::U32)(a.part[i] op b.part[i]); \
-    return mask;                                                                  \
+#define TORCHRAND_COMPARISON(op, relation, x, y)                                        \
+  friend TORCHRAND_INLINE PackMask<sizeof(T), N> operator op(Pack a, Pack b) {          \
+    PackMask<sizeof(T), N> mask;                                                        \
+    TORCHRAND_FOR_PARTS (a)                                                             \
+      mask.part[i] = native::compare<native::Relation::relation>(x.part[i], y.part[i]); \
+    return mask;                                                                        \
   }
 
 template <class T, int N>
@@ -80,8 +81,9 @@ struct Pack {
   TORCHRAND_ARITHMETIC(+) TORCHRAND_ARITHMETIC(-) TORCHRAND_ARITHMETIC(*) TORCHRAND_ARITHMETIC(/)
   TORCHRAND_ARITHMETIC(&) TORCHRAND_ARITHMETIC(|) TORCHRAND_ARITHMETIC(^)
   TORCHRAND_SHIFT(<<) TORCHRAND_SHIFT(>>) TORCHRAND_UNARY(-) TORCHRAND_UNARY(~)
-  TORCHRAND_COMPARISON(<) TORCHRAND_COMPARISON(<=) TORCHRAND_COMPARISON(==)
-  TORCHRAND_COMPARISON(>) TORCHRAND_COMPARISON(>=) TORCHRAND_COMPARISON(!=)
+  TORCHRAND_COMPARISON(<, Less, a, b) TORCHRAND_COMPARISON(<=, LessOrEqual, a, b)
+  TORCHRAND_COMPARISON(>, Less, b, a) TORCHRAND_COMPARISON(>=, LessOrEqual, b, a)
+  TORCHRAND_COMPARISON(==, Equal, a, b) TORCHRAND_COMPARISON(!=, Unequal, a, b)
   // clang-format on
 };
 
@@ -136,8 +138,8 @@ TORCHRAND_INLINE Pack<T, N> lane_select(PackMask<sizeof(T), N> mask, Pack<T, N> 
                                         Pack<T, N> otherwise) {
   using native::U32;
   TORCHRAND_FOR_PARTS (chosen) {
-    chosen.part[i] = (native::Vector<T>)native::select(mask.part[i], (U32)chosen.part[i],
-                                                       (U32)otherwise.part[i]);
+    chosen.part[i] = (native::Vector<T>)native::select<sizeof(T)>(mask.part[i], (U32)chosen.part[i],
+                                                                  (U32)otherwise.part[i]);
   }
   return chosen;
 }

@@ -19,7 +19,26 @@ using F32 = Vector<float>;
 using F64 = Vector<double>;
 using U32 = Vector<uint32_t>;
 using U64 = Vector<uint64_t>;
+using I32 = Vector<int32_t>;
 using I64 = Vector<int64_t>;
+
+enum class Relation { Equal = 0, Less = 1, LessOrEqual = 2, Unequal = 4 };  // as x86 numbers them
+
+// Without mask registers, a mask is all ones or all zeros in each lane.
+#ifndef TORCHRAND_MASK_REGISTERS
+using Mask = U32;
+
+template <int kWidth>
+inline constexpr Mask kFullMask = ~Mask{};
+
+template <Relation kRelation, class V>
+TORCHRAND_INLINE Mask compare(V a, V b) {
+  if constexpr (kRelation == Relation::Equal) return (Mask)(a == b);
+  if constexpr (kRelation == Relation::Less) return (Mask)(a < b);
+  if constexpr (kRelation == Relation::LessOrEqual) return (Mask)(a <= b);
+  if constexpr (kRelation == Relation::Unequal) return (Mask)(a != b);
+}
+#endif
 
 // A target overloads these where an instruction has just this behaviour on ties and NaN.
 template <class V>
