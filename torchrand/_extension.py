@@ -20,7 +20,14 @@ _REBUILD = (
 
 
 def library_path() -> str:
-    """The shared library that a C++ program must load before a package or an archive."""
+    """The shared library that a C++ program must load before a package or an archive.
+
+    Returns:
+        Its path.
+
+    >>> torchrand.library_path().endswith("libtorchrand.so")
+    True
+    """
     return str(_FOLDER / "libtorchrand.so")
 
 
@@ -45,13 +52,13 @@ def _read_build_record() -> dict[str, Any]:
     return record
 
 
-def _install_direct_calls() -> None:
+def _accelerate_ops() -> None:
     """Puts our faster argument parser in front of torch's, on our own ops."""
     for name in _compat.op_names("torchrand"):
         op = getattr(native, name)
         schema = _compat.schema_of(op)
         if all(str(result.type) == "Tensor" for result in schema.returns):
-            _compat.replace_parser(op, functools.partial(bindings.make_caller, schema.name))
+            _compat.replace_parser(op, functools.partial(bindings.accelerate_op, schema.name))
 
 
 BUILD = _read_build_record()
@@ -59,5 +66,6 @@ torch.ops.load_library(library_path())
 native: Any = torch.ops.torchrand
 bindings: Any = importlib.import_module("torchrand._bindings")
 bindings.set_backward_caller_hook(_compat.backward_caller)
-if os.environ.get("TORCHRAND_FAST_CALLS") != "0":
-    _install_direct_calls()
+ACCELERATES = os.environ.get("TORCHRAND_FAST_CALLS") != "0"
+if ACCELERATES:
+    _accelerate_ops()

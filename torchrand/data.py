@@ -121,13 +121,20 @@ class _ResumableSampler(torch.utils.data.Sampler[int]):
 
 
 class RandomSampler(_ResumableSampler):
-    """Yields `permutation(len(data_source), seed=seed, seed2=seed2, step=epoch)`.
+    """torch's `RandomSampler`, in constant memory and with a state to resume from.
 
     Each pass takes the next epoch until `set_epoch` is first called; then that alone decides.
-    `replacement` and `num_samples` are those of torch's `RandomSampler`.
 
-    Frameworks such as Lightning and Accelerate share it out among ranks themselves. With
-    `num_replicas` it does that as `DistributedSampler` does, and then follows `set_epoch` alone.
+    Args:
+        data_source: Anything with a length.
+        seed, seed2, options: An epoch's order is `permutation` with these and `step=epoch`.
+        replacement, num_samples: As in torch.
+        num_replicas, rank, drop_last: For a hand-written distributed loop, which then has to call
+            `set_epoch`. Leave them out under Lightning and Accelerate, which share the data out
+            themselves.
+
+    >>> list(torchrand.data.RandomSampler(range(5), seed=1))
+    [2, 0, 3, 4, 1]
     """
 
     def __init__(
@@ -197,6 +204,15 @@ class DistributedSampler(_ResumableSampler, torch.utils.data.DistributedSampler[
     """torch's `DistributedSampler`, with `RandomSampler`'s orders and a state to resume from.
 
     Call `set_epoch` before each epoch, as Lightning does, or all get the same order.
+
+    Args:
+        dataset: Anything with a length.
+        num_replicas, rank: By default those of the process group.
+        shuffle, seed: Whether to shuffle, and with which 64-bit seed.
+        drop_last: Whether to drop a remainder instead of padding it.
+
+    >>> list(torchrand.data.DistributedSampler(range(6), num_replicas=2, rank=0, seed=1))
+    [2, 5, 1]
     """
 
     def __init__(

@@ -47,7 +47,14 @@ def fits_in_int64(value: Any) -> bool:
 
 # A plain class, since TorchScript compiles the methods of neither dataclasses nor named tuples.
 class Options:
-    """An immutable pair of seeds: `Options(1, 2)` or `Options().seed(1).seed2(2)`."""
+    """An immutable pair of seeds, for the `options` argument.
+
+    Args:
+        seed, seed2: Any 64-bit integers, signed or unsigned.
+
+    >>> torchrand.Options().seed(1).seed2(2)
+    Options(seed=1, seed2=2)
+    """
 
     def __init__(self, seed: int = 0, seed2: int = 0) -> None:
         self._seed = signed("seed", seed)

@@ -23,10 +23,18 @@ _shuffle = native.tensorflow_shuffle_run
 
 
 def op_seeds(global_seed: Optional[int], op_seed: Optional[int], index: int = 0) -> tuple[int, int]:
-    """The (seed, seed2) of a `tf.random` call with `seed=op_seed` after `set_seed(global_seed)`.
+    """The seeds that a `tf.random` call passes to its raw op.
 
-    `global_seed` is None if `tf.random.set_seed` was not called. With `op_seed=None`, these are the
-    seeds of eager call number `index` among those that have no seed of their own.
+    Args:
+        global_seed: What `tf.random.set_seed` was given, or None.
+        op_seed: The call's own `seed`, or None.
+        index: For `op_seed=None`, which of the eager calls without a seed this is, from 0.
+
+    Returns:
+        (seed, seed2), for one of the classes here.
+
+    >>> torchrand.tensorflow.op_seeds(42, 7)
+    (42, 7)
     """
     modulus = 2**31 - 1
     if index < 0 or (index > 0 and op_seed is not None):
@@ -43,7 +51,16 @@ def op_seeds(global_seed: Optional[int], op_seed: Optional[int], index: int = 0)
 
 
 class RandomUniform(OpInstance):
-    """`tf.raw_ops.RandomUniform`: floats in [0, 1)."""
+    """`tf.raw_ops.RandomUniform`: floats in [0, 1).
+
+    It is called with `shape, dtype=None, device=None`.
+
+    Args:
+        seed, seed2, options: The raw op's seeds; see `op_seeds`.
+
+    >>> torchrand.tensorflow.RandomUniform(42, 7)([3])
+    tensor([0.8628, 0.6568, 0.9905])
+    """
 
     OP_NAME = "RandomUniform"
 
@@ -54,7 +71,16 @@ class RandomUniform(OpInstance):
 
 
 class TruncatedNormal(OpInstance):
-    """`tf.raw_ops.TruncatedNormal`: standard normal values of magnitude below 2."""
+    """`tf.raw_ops.TruncatedNormal`: standard normal values of magnitude below 2.
+
+    It is called with `shape, dtype=None, device=None`.
+
+    Args:
+        seed, seed2, options: The raw op's seeds; see `op_seeds`.
+
+    >>> torchrand.tensorflow.TruncatedNormal(42, 7)([3])
+    tensor([-0.4527, -0.3004, -0.0788])
+    """
 
     OP_NAME = "TruncatedNormal"
 
@@ -73,7 +99,16 @@ def _needs_int64(name: str, bound: Union[int, Tensor]) -> bool:
 
 
 class RandomUniformInt(OpInstance):
-    """`tf.raw_ops.RandomUniformInt`: integers in [minval, maxval), with its modulo bias."""
+    """`tf.raw_ops.RandomUniformInt`: integers in [minval, maxval), with its modulo bias.
+
+    It is called with `shape, minval, maxval, dtype=None, device=None`.
+
+    Args:
+        seed, seed2, options: The raw op's seeds; see `op_seeds`.
+
+    >>> torchrand.tensorflow.RandomUniformInt(42, 7)([3], 0, 10)
+    tensor([6, 8, 9], dtype=torch.int32)
+    """
 
     OP_NAME = "RandomUniformInt"
 
@@ -100,7 +135,16 @@ class RandomUniformInt(OpInstance):
 
 
 class RandomShuffle(OpInstance):
-    """`tf.raw_ops.RandomShuffle`: a copy of `value` in random order along dimension 0."""
+    """`tf.raw_ops.RandomShuffle`: a copy in random order along dimension 0.
+
+    It is called with a tensor.
+
+    Args:
+        seed, seed2, options: The raw op's seeds; see `op_seeds`.
+
+    >>> torchrand.tensorflow.RandomShuffle(42, 7)(torch.arange(5))
+    tensor([1, 0, 2, 4, 3])
+    """
 
     OP_NAME = "RandomShuffle"
 

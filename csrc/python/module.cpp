@@ -1,8 +1,7 @@
 // The part of the native code that needs Python, and so stands outside libtorchrand.so.
-#include "python/module.h"
-
 #include <pybind11/stl.h>
 
+#include "python/accelerators.h"
 #include "torch/python_hooks.h"
 
 namespace torchrand {
@@ -31,7 +30,8 @@ void set_backward_caller_hook(py::function function) {
 }  // namespace torchrand
 
 PYBIND11_MODULE(_bindings, module) {
-  module.def("make_caller", torchrand::make_caller);
+  module.def("accelerate_op", torchrand::accelerate_op);
+  module.def("accelerate_wrapper", torchrand::accelerate_wrapper);
   module.def("enter_block", torchrand::enter_block);
   module.def("leave_block", torchrand::leave_block);
   module.def("set_worker_seed_hook", torchrand::set_worker_seed_hook);

@@ -5,6 +5,7 @@ from typing import Optional
 import torch
 from torch import Tensor
 
+from torchrand._accelerator import accelerated
 from torchrand._arguments import (
     Device,
     OptionalParameter,
@@ -28,6 +29,7 @@ _exponential = native.exponential
 _bernoulli = native.bernoulli
 
 
+@accelerated
 def uniform(
     shape: Shape,
     low: Parameter = 0,
@@ -64,6 +66,7 @@ def uniform(
     return _uniform(sizes(shape), *parameter(low), *parameter(high), *placed(rng, dtype, device))
 
 
+@accelerated
 def normal(
     shape: Shape,
     mean: Parameter = 0.0,
@@ -96,6 +99,7 @@ def normal(
     return _normal(sizes(shape), *parameter(mean), *parameter(std), *placed(rng, dtype, device))
 
 
+@accelerated
 def truncated_normal(
     shape: Shape,
     mean: Parameter = 0.0,
@@ -129,6 +133,7 @@ def truncated_normal(
     )
 
 
+@accelerated
 def parameterized_truncated_normal(
     shape: Shape,
     means: Parameter,
@@ -170,6 +175,7 @@ def parameterized_truncated_normal(
     )
 
 
+@accelerated
 def exponential(
     shape: Shape,
     rate: Parameter = 1.0,
@@ -200,6 +206,7 @@ def exponential(
     return _exponential(sizes(shape), *parameter(rate), *placed(rng, dtype, device))
 
 
+@accelerated
 def bernoulli(
     shape: Shape,
     p: Parameter = 0.5,

@@ -5,6 +5,7 @@ from typing import Any, Optional
 import torch
 from torch import Tensor
 
+from torchrand._accelerator import accelerated
 from torchrand._arguments import OptionalParameter, Parameter, Seed, Seeds, Step, parameter, seeds
 from torchrand._compat import is_being_loaded
 from torchrand._extension import native
@@ -28,6 +29,7 @@ def fills_specially(op: str, tensor: Tensor, parameters: list[Any], rng: Seeds) 
     return False
 
 
+@accelerated
 def uniform_(
     tensor: Tensor,
     low: Parameter = 0,
@@ -58,6 +60,7 @@ def uniform_(
     return _uniform_(tensor, *parameter(low), *parameter(high), *rng)
 
 
+@accelerated
 def normal_(
     tensor: Tensor,
     mean: Parameter = 0.0,
@@ -88,6 +91,7 @@ def normal_(
     return _normal_(tensor, *parameter(mean), *parameter(std), *rng)
 
 
+@accelerated
 def truncated_normal_(
     tensor: Tensor,
     mean: Parameter = 0.0,
@@ -118,6 +122,7 @@ def truncated_normal_(
     return _truncated_normal_(tensor, *parameter(mean), *parameter(std), *rng)
 
 
+@accelerated
 def exponential_(
     tensor: Tensor,
     rate: Parameter = 1.0,
@@ -147,6 +152,7 @@ def exponential_(
     return _exponential_(tensor, *parameter(rate), *rng)
 
 
+@accelerated
 def bernoulli_(
     tensor: Tensor,
     p: Parameter = 0.5,

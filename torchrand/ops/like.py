@@ -5,6 +5,7 @@ from typing import Optional
 import torch
 from torch import Tensor
 
+from torchrand._accelerator import accelerated
 from torchrand._arguments import OptionalParameter, Parameter, Seed, Step, parameter, seeds
 from torchrand._extension import native
 from torchrand._sharding import fill_shard, is_sharded
@@ -15,6 +16,7 @@ _normal_like = native.normal_like
 _truncated_normal_like = native.truncated_normal_like
 
 
+@accelerated
 def uniform_like(
     x: Tensor,
     low: Parameter = 0,
@@ -45,6 +47,7 @@ def uniform_like(
     return _uniform_like(x, *parameter(low), *parameter(high), *rng)
 
 
+@accelerated
 def normal_like(
     x: Tensor,
     mean: Parameter = 0.0,
@@ -75,6 +78,7 @@ def normal_like(
     return _normal_like(x, *parameter(mean), *parameter(std), *rng)
 
 
+@accelerated
 def truncated_normal_like(
     x: Tensor,
     mean: Parameter = 0.0,

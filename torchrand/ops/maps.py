@@ -5,6 +5,7 @@ from typing import List, Optional
 import torch
 from torch import Tensor
 
+from torchrand._accelerator import accelerated
 from torchrand._arguments import (
     Parameter,
     Seed,
@@ -19,6 +20,7 @@ from torchrand.options import Options
 _dropout = native.dropout
 
 
+@accelerated
 def dropout(
     x: Tensor,
     p: Parameter = 0.5,

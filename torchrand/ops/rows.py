@@ -5,6 +5,7 @@ from typing import Optional
 import torch
 from torch import Tensor
 
+from torchrand._accelerator import accelerated
 from torchrand._arguments import Device, Seed, Step, integer, placed, seeds
 from torchrand._extension import native
 from torchrand._sharding import choose_in_shards, is_sharded
@@ -16,6 +17,7 @@ _categorical = native.categorical
 _multinomial = native.multinomial
 
 
+@accelerated
 def shuffle(
     value: Tensor,
     dim: int = 0,
@@ -45,6 +47,7 @@ def shuffle(
     return _shuffle(value, dim, independent, *seeds(seed, seed2, step, options, generator))
 
 
+@accelerated
 def permutation(
     n: int,
     start: int = 0,
@@ -77,6 +80,7 @@ def permutation(
     return _permutation(n, start, count, *placed(rng, dtype, device))
 
 
+@accelerated
 def categorical(
     logits: Tensor,
     num_samples: Optional[int] = None,
@@ -110,6 +114,7 @@ def categorical(
     return _categorical(logits, num_samples, *rng)
 
 
+@accelerated
 def multinomial(
     weights: Tensor,
     num_samples: int,
