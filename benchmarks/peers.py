@@ -1,4 +1,4 @@
-"""What people use today. JAX, TensorFlow, mkl-random and CuPy join in where they are installed.
+"""What people use today. JAX, TensorFlow, randompack, mkl-random and CuPy join in if installed.
 
 Each function gives the peers for one output, described by a tensor `out`. With `in_place` they
 may write into it; without, they allocate.
@@ -62,13 +62,25 @@ def from_tensorflow(out: Tensor, op: str, **arguments: Any) -> Peers:
     return {"TensorFlow": functools.partial(getattr(tf.raw_ops, op), **arguments, seed=1, seed2=2)}
 
 
+def from_numpy_and_randompack(out: Tensor, in_place: bool, numpys: str, packs: str) -> Peers:
+    """The methods of those names, for the two dtypes that they have."""
+    shape, name = tuple(out.shape), dtype_name(out)
+    if not out.is_cpu or name not in ("float32", "float64"):
+        return {}
+    memory = out.as_strided([out.numel()], [1]).numpy()
+    target: dict[str, Any] = {"out": memory} if in_place else {"size": shape}
+    peers: Peers = {"NumPy": functools.partial(getattr(NUMPY, numpys), dtype=name, **target)}
+    if out.is_contiguous() and (randompack := optional("randompack")):
+        target = target if in_place else target | {"dtype": np.dtype(name)}
+        peers["randompack"] = functools.partial(getattr(randompack.Rng(), packs), **target)
+    return peers
+
+
 def uniform(out: Tensor, in_place: bool) -> Peers:
     shape, name = tuple(out.shape), dtype_name(out)
     new = functools.partial(torch.rand, shape, dtype=out.dtype, device=out.device)
     peers: Peers = {"torch": out.uniform_ if in_place else new}
-    if out.is_cpu and name in ("float32", "float64"):
-        memory = out.as_strided([out.numel()], [1]).numpy() if in_place else None
-        peers["NumPy"] = lambda: NUMPY.random(None if in_place else shape, name, out=memory)
+    peers |= from_numpy_and_randompack(out, in_place, "random", "unif")
     if out.is_cuda and name in ("float32", "float64") and (cupy := optional("cupy")):
         peers["cuRAND"] = lambda: cupy.random.random(shape, name)
     if not out.is_contiguous():

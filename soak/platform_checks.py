@@ -21,7 +21,7 @@ ROOT = kernels.ROOT
 def digests(
     name: str, compiler: list[str], simd: dict[str, list[str]], runner: list[str]
 ) -> list[str]:
-    steps = [s for s in kernels.host_steps(compiler, simd) if not s.output.startswith("host_grid")]
+    steps = kernels.host_steps(compiler, simd)
     main = kernels.host_command(compiler, "-O1", kernels.target_list(["scalar", *simd]))
     steps.insert(0, kernels.compile_step("digest.o", ROOT / "soak/digest.cpp", main))
     objects = [step.output for step in steps]
@@ -37,7 +37,6 @@ def check_equal_bits() -> Iterator[str]:
         for name, flags in kernels.SIMD_TARGETS["x86_64"].items()
         if name in tr.cpu_targets()
     }
-    emulated = {"avx512": [*kernels.AVX2, f"-I{ROOT}/soak/simde", "-O1", "-w", "-Wno-psabi"]}
     builds = {
         "g++": (["g++"], x86, []),
         "clang": (["clang++"], x86, []),
@@ -46,7 +45,6 @@ def check_equal_bits() -> Iterator[str]:
             kernels.SIMD_TARGETS["aarch64"],
             ["qemu-aarch64"],
         ),
-        "simde": (["g++"], emulated, []),
     }
     seen = set()
     for name, build in builds.items():
@@ -81,8 +79,13 @@ def check_large_outputs() -> Iterator[str]:
             words = [reference.word("2sigma", 32, start + i, seed=1) for i in range(16)]
             ends = reference.sample_from_words("truncated_normal", words, torch.bfloat16, 0, 1)
             assert normal[start : start + 16].equal(ends)
+        dropped = tr.dropout(normal, 0.5, seed=3)[places]
+        is_dropped = torch.tensor([reference.is_below(0.5, "dropout", i, 3) for i in places])
+        assert dropped.equal(torch.where(is_dropped, 0, 2 * normal[places]))
+        normal.fill_(-torch.inf)[-1] = 0
+        assert tr.categorical(normal, seed=1) == n - 1
         del normal
-        yield f"{n} elements: uniform, transposed, truncated normal and shuffle right at both ends"
+        yield f"{n} elements: samplers, shuffle, dropout and categorical are right at both ends"
 
 
 def check_hostile_calls() -> Iterator[str]:
@@ -116,6 +119,7 @@ def check_sanitizers() -> Iterator[str]:
         # Python itself leaks, and tests ask for impossible amounts of memory.
         options = "detect_leaks=0:allocator_may_return_null=1"
         running = {"PYTHONPATH": folder, "LD_PRELOAD": " ".join(runtimes), "ASAN_OPTIONS": options}
+        running |= building  # for the emulated grid, which the tests build
         command = [
             sys.executable,
             "-m",

@@ -10,12 +10,13 @@ from pathlib import Path
 ROOT = Path(__file__).parents[1]
 sys.path += [str(ROOT / "tests"), str(ROOT)]
 
+import draw_checks  # noqa: E402
 import platform_checks  # noqa: E402
 import statistics_checks  # noqa: E402
 
 CHECKS = {
     name.removeprefix("check_"): check
-    for module in (statistics_checks, platform_checks)
+    for module in (statistics_checks, draw_checks, platform_checks)
     for name, check in vars(module).items()
     if name.startswith("check_")
 }
