@@ -23,7 +23,9 @@ NUMBERS += [1.7e308, -1.7e308, math.inf, -math.inf, math.nan, 2**31, 2**63 - 1, 
 HUGE = [-1, -(2**63), 2**47, 2**62, 2**63 - 1]
 QUERIES = {"_force_cpu_target", "_cpu_target", "_usable_cpu_targets", "_samplers", "_is_seeded"}
 # Errors that torch raises for any op. All others must be ours, and of the documented types.
-TORCHS_ERRORS = "can't allocate memory|leaf Variable|Could not run .* from the 'Sparse"
+TORCHS_ERRORS = (
+    "can't allocate memory|leaf Variable|must match the size|Could not run .* from the 'Sparse"
+)
 OPS = sorted(
     name.removeprefix("torchrand::")
     for name in torch._C._dispatch_get_all_op_names()

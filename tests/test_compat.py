@@ -18,8 +18,8 @@ OURS = torch.ops.torchrand
 
 def test_private_names_stand_in_one_file_for_each_language():
     private = {
-        "torchrand/*.py": r"torch(\.\w+)*\._(?!_)|from torch\b\S* import _|\._(op|schema)\b",
-        "csrc/[tp]*/**/*.[ch]*": r"(at|c10)::(impl|detail)::|unsafeGet|\w[.>]_[a-z]|_\.ptr\b",
+        "torchrand/**/*.py": r"torch(\.\w+)*\._(?!_)|from torch\b\S* import _|\._(op|schema)\b",
+        "csrc/[tp]*/**/*.[ch]*": r"(at|c10)::(impl|detail)::|unsafeGet|\w(\.|->)_[a-z]|_\.ptr\b",
     }
     for files, pattern in private.items():
         users = [path.stem for path in ROOT.glob(files) if re.search(pattern, path.read_text())]
@@ -94,7 +94,8 @@ def test_what_a_compiler_knows_of_numbers():
 
 
 def test_a_traced_draw_is_kept_and_marked():
-    graph = make_fx(lambda x: (tr.uniform([2]), x + 1)[1], tracing_mode="fake")(torch.ones(1)).graph
+    with torch._dispatch.python.enable_python_dispatcher():  # as in a compiler
+        graph = make_fx(lambda x: (tr.uniform([2]), x + 1)[1])(torch.ones(1)).graph
     graph.eliminate_dead_code()
     (node,) = graph.find_nodes(op="call_function", target=OURS._draw_key.default)
     assert node.meta["recompute"] == CheckpointPolicy.MUST_SAVE

@@ -99,7 +99,8 @@ def test_functionalize(model, seed):
     module, state = model(seed), model(seed).state_dict()
     call = torch.func.functionalize(lambda state, x: torch.func.functional_call(module, state, x))
     assert_same(runs(lambda x: call(state, x), [X] * 2), expected)
-    assert module.uniform.step == 0 < state["uniform.step"]
+    steps = [name for name in state if name.endswith("step")]
+    assert steps and all(module.get_buffer(name) == 0 < state[name] for name in steps)
 
 
 def test_repr_shows_the_settings():

@@ -45,6 +45,8 @@ CONVERSIONS = {
 @pytest.mark.parametrize("model", MODELS)
 def test_equals_eager_at_any_size(model, seed, conversion):
     inputs, eager = inputs_of([(4, 5)] * 4 + [(300, 7)]), model(seed).eval()
+    if conversion == "optimize":  # which turns dropout off
+        torch.nn.Module.train(eager, False)
     converted = CONVERSIONS[conversion](copy.deepcopy(eager))
     assert_same(runs(converted, inputs), runs(eager, inputs))
 
