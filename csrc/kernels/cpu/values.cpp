@@ -39,6 +39,11 @@ void convert_values(const Operand& operand, const void* dense, int64_t count,
   });
 }
 
+// Unless the compiler is told that the arrays are apart, it converts one value at a time.
+void to_floats(const double* __restrict from, int64_t count, float* __restrict to) {
+  for (int64_t i = 0; i < count; ++i) to[i] = static_cast<float>(from[i]);
+}
+
 }  // namespace
 
 template <class Value>
@@ -69,7 +74,7 @@ void write_values(const Work* values, int64_t count, Dtype dtype, void* output) 
   if constexpr (std::is_same_v<Work, double>) {
     if (dtype != Dtype::Float64) {
       const Scratch<float[kTile + kValueSlack]> narrow;
-      for (int64_t i = 0; i < count; ++i) (*narrow)[i] = static_cast<float>(values[i]);
+      to_floats(values, count, *narrow);
       return write_values(*narrow, count, dtype, output);
     }
   }
