@@ -253,4 +253,23 @@ struct TwoSigma<double> {  // relative error 7.0e-18
   }
 };
 
+// (s + 8) E[t^4] / E[t^3] in s / (s + 8), where t = Z - s given Z > s >= 0.
+template <class Real>
+struct TailMoments;
+template <>
+struct TailMoments<double> {  // relative error 2.4e-17
+  static TORCHRAND_INLINE constexpr Polynomial<double, 12> numerator() {
+    return {{0x1.e145caff13a89p+3, -0x1.1adeb051f94ecp+5, 0x1.bec3a208af01ap+6,
+             -0x1.0cfb8ffa1954cp+7, 0x1.b630779eb50d8p+7, -0x1.0d509ec15a098p+7,
+             0x1.3a925eec240a1p+7, -0x1.de5b18c2d7c3fp+4, 0x1.7bac177b92479p+5,
+             0x1.8444b4dc708dp+2, 0x1.5880501720524p+2, -0x1.69589d0c1601ep-4}};
+  }
+  static TORCHRAND_INLINE constexpr Polynomial<double, 12> denominator() {
+    return {{0x1.p+0, -0x1.5e870a7fbec21p+0, 0x1.b6762527a8ccp+2,
+             -0x1.14bd952578d1ep+2, 0x1.e382e3a72ea64p+3, -0x1.62de253944f81p+0,
+             0x1.f9542bf088476p+3, 0x1.611b8bfc646e6p+2, 0x1.3cad2723f0555p+3,
+             0x1.544df1675a666p+2, 0x1.abbaddb99fb2ap+1, 0x1.22feb20766d36p+0}};
+  }
+};
+
 }

@@ -60,6 +60,12 @@ def two_sigma_ratio(y: mpf) -> mpf:
     return mp.sqrt(2) * mp.erfinv(x * mp.erf(mp.sqrt(2))) / x
 
 
+def tail_moment_ratio(u: mpf) -> mpf:
+    """The integral of t^k exp(-s t - t^2 / 2) over t > 0 is k! exp(s^2 / 4) pcfd(-k - 1, s)."""
+    s = 8 * u / (1 - u + NEAR_ZERO)
+    return (s + 8) * 4 * mp.pcfd(-5, s) / mp.pcfd(-4, s)
+
+
 @dataclass(frozen=True)
 class Form:
     """One precision's fit: a polynomial in (argument - centre), or a rational if `bottom`."""
@@ -156,6 +162,12 @@ TABLES = [
             "float": Form(lambda fraction: fraction**2, 4, 4),
             "double": Form(lambda fraction: fraction**2, 10, 10),
         },
+    ),
+    Table(
+        "TailMoments",
+        "(s + 8) E[t^4] / E[t^3] in s / (s + 8), where t = Z - s given Z > s >= 0",
+        tail_moment_ratio,
+        {"double": Form(between(0, 1), 11, 11)},
     ),
 ]
 
