@@ -42,6 +42,8 @@ SENSIBLE = {
     "value": 0.5,
     "p": 0.25,
 }
+# What each function of `_truncated_normal_law` takes beside the four parameters.
+LAW_EXTRAS = [["a"], ["a"], ["a", "b"], [], [], [], [], ["a", "b", "c", "d"]]
 
 
 class Arguments:
@@ -52,6 +54,7 @@ class Arguments:
         self.hostility = rng.choice([0.02, 0.1, 0.3])
         self.shape, self.dtype = self.any_shape(), rng.choice(DTYPES)
         self.has_window = rng.random() < 0.3
+        self.function = None
 
     def hostile(self):
         return self.rng.random() < self.hostility
@@ -113,6 +116,17 @@ class Arguments:
         if name == "mask_dims":
             dims = [dim for dim in range(len(shape)) if rng.random() < 0.7]
             return dims + [rng.choice(HUGE)] * self.hostile() if rng.random() < 0.5 else None
+        if name == "function":
+            self.function = rng.randrange(len(LAW_EXTRAS))
+            return rng.choice(HUGE) if self.hostile() else self.function
+        if self.function is not None and "Tensor" in kind:
+            extras = LAW_EXTRAS[self.function] + ["weight"] * rng.randint(0, 1)
+            if "Optional" in kind and name not in extras and not self.hostile():
+                return None
+            form = [rng.choice([1, size, size]) for size in shape[rng.randint(0, 1) :]]
+            return self.tensor(form, self.dtype, name)
+        if name == "column" and rng.random() < 0.5:
+            return None
         if name == "owner":
             return self.tensor([], torch.int64) if rng.random() < 0.3 else None
         if name == "key":
@@ -145,6 +159,7 @@ class Arguments:
         if name == "step" and "Optional" in kind and rng.random() < 0.7:
             return None
         usual = {
+            "wanted": rng.randint(1, 15),
             "dim": rng.randint(-1, max(len(shape) - 1, 0)),
             "n": rng.choice([0, 9, 256, 257, 5000]),
         }
@@ -211,6 +226,9 @@ def check_meaning(name, named, result):
     elif "dropout" in name:
         given = named["x"].detach().resolve_neg()
         assert ((result == 0) | (result.abs() >= given.abs()) | given.isnan()).all()
+    elif "law" in name:
+        if name.endswith("law") and named["function"] == 1:  # the CDF
+            assert not ((result < 0) | (result > 1)).any()
     elif ("uniform" in name or "normal" in name) and "icdf" not in name and result.numel():
         assert result.double().isfinite().all()
         values = result.flatten().tolist()
@@ -223,13 +241,13 @@ def check_meaning(name, named, result):
                 assert bound not in ("high", "maxval") or max(values) < number
 
 
-def run(count, seed=0):
+def run(count, seed=0, ops=OPS):
     """Returns how many calls each op accepted. Two different kernels must agree on each."""
     accepted, fastest = collections.Counter(), tr.cpu_targets()[-1]
     for number in range(count):
         faulthandler.dump_traceback_later(120, exit=True, file=sys.__stderr__)
         rng = random.Random(seed << 32 | number)
-        name, maker = rng.choice(OPS), Arguments(rng)
+        name, maker = rng.choice(ops), Arguments(rng)
         op = getattr(torch.ops.torchrand, name)
         named = {a.name: maker.value(a.name, str(a.type)) for a in op.default._schema.arguments}
         try:

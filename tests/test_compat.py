@@ -124,13 +124,12 @@ def test_vmaps_state():
     def function(x):
         vmap = _compat.current_vmap()
         assert (vmap.randomness(), vmap.batch_size()) == ("error", 3)
-        assert _compat.is_transformed() and _compat.is_batched(x)
+        assert _compat.is_batched(x)
         with _compat.outside_vmap_randomness():
             assert not _compat.is_batched(torch.rand(1))
         return _compat.batched(torch.arange(3), vmap)
 
     assert torch.vmap(function)(torch.ones(3)).tolist() == [0, 1, 2]
-    assert not _compat.is_transformed()
 
 
 def test_placements():

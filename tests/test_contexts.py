@@ -124,6 +124,9 @@ def test_opcheck_passes_for_every_op(device, training):
             for model in MODELS:
                 model(seed).to(device)(x)
         tr.distributions.TruncatedNormal(x, 1, 0, 2).icdf(x)
+        torch.ops.torchrand._truncated_normal_law_derivatives(
+            0, x, x + 1, -x, x + 2, x, weight=x[0]
+        )
         key = torch.ops.torchrand._key(x, 1)
         torch.ops.torchrand._key_run(x, torch.tensor(0, device=device), 1, 0)
         torch.ops.torchrand._dropout_mask(key, [4], torch.bool)

@@ -37,6 +37,23 @@ def test_each_replay_of_a_graph_draws_anew(model, seed):
     assert_same(actual, runs(eager, [x] * 3))
 
 
+def test_a_graph_captures_the_distribution_with_its_validation_on():
+    loc = torch.rand(20, 6, device="cuda", requires_grad=True)
+
+    def step():
+        law = tr.distributions.TruncatedNormal(loc, 0.5, -1.0, 1.0, validate_args=True)
+        x = law.rsample(seed=1)
+        prior = torch.distributions.Normal(law.loc * 0, law.scale, validate_args=False)
+        total = law.log_prob(x) + law.icdf(law.cdf(x) / 2) + law.entropy() + law.mean + law.mode
+        total = total + torch.distributions.kl_divergence(law, prior)
+        return total.detach(), *torch.autograd.grad(total.sum(), loc)
+
+    replay = captured(step)
+    with torch.no_grad():
+        loc -= 2
+    assert_same(replay(0), step())
+
+
 @pytest.mark.parametrize("module", [tr.nn.RandomShuffle(seed=1), tr.tensorflow.RandomShuffle(1)])
 def test_work_on_the_host_cannot_be_captured(module):
     x = torch.rand(9, device="cuda")

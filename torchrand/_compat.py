@@ -251,7 +251,6 @@ class WhenCudaStarts(torch.cuda._LazySeedTracker):
 # torch.func
 
 is_batched = torch._C._functorch.is_batchedtensor
-is_transformed = torch._C._are_functorch_transforms_active
 
 
 def current_vmap() -> Any:

@@ -62,6 +62,20 @@ def _shuffle_rule(info: Any, dims: Any, value: Tensor, key: Tensor, dim: int, ea
     return native._shuffle(value, _batch_first(key, dims[1]), dim % (value.dim() - 1) + 1, each), 0
 
 
+def _broadcast_rule(op: Any, out_dim: int, info: Any, dims: Any, *arguments: Any) -> Any:
+    """For an op whose tensors broadcast as in torch, and whose result may have leading rows."""
+    pairs = list(zip(arguments, dims))
+    rank = max(value.dim() - (dim is not None) for value, dim in pairs if isinstance(value, Tensor))
+
+    def align(value: Any, dim: int | None) -> Any:
+        if dim is None:
+            return value
+        value = value.movedim(dim, 0)
+        return value.reshape(value.shape[0], *[1] * (rank + 1 - value.dim()), *value.shape[1:])
+
+    return op(*map(align, arguments, dims)), out_dim
+
+
 def _make_key_rule(info: Any, dims: Any, like: Tensor, *rest: Any) -> Any:
     terms = [(value, dim) for value, dim in zip(rest, dims[1:]) if isinstance(value, Tensor)]
     rank = max(value.dim() - (dim is not None) for value, dim in terms)
@@ -133,6 +147,8 @@ for _name in ("permutation", "tensorflow_order"):
 for _name in ("categorical", "multinomial"):
     _register(_name, functools.partial(_choice_rule, getattr(native, f"_{_name}")))
 _register("dropout", _dropout_rule)
+for _name, _dim in (("truncated_normal_law", 0), ("truncated_normal_law_derivatives", 1)):
+    _register(_name, functools.partial(_broadcast_rule, getattr(native, f"_{_name}"), _dim))
 _register("shuffle", _shuffle_rule)
 _register("make_key", _make_key_rule)
 _register("next_step", _next_step_rule)

@@ -10,19 +10,34 @@ from torch.distributions.utils import broadcast_all
 
 from torchrand import _compat
 from torchrand._extension import native
-from torchrand._normal_mass import Interval
 from torchrand._support import support_between
 from torchrand._tracing import watched
 from torchrand.ops import parameterized_truncated_normal
 
 __all__ = ["TruncatedNormal"]
 
+# What `_law` can compute, in the order of csrc/kernels/core/law.h.
+_LOG_PROB, _CDF, _QUANTILE, _ENTROPY, _MEAN, _VARIANCE, _STDDEV, _DIVERGENCE = range(8)
+_law = native._truncated_normal_law
+
 
 class TruncatedNormal(Distribution):
     """Normal(loc, scale) restricted to [low, high]. The bounds are absolute and may be infinite.
 
-    Values and gradients hold in far tails and narrow windows. They are computed in float64 and
-    returned in the parameters' dtype.
+    Values, and first and second derivatives, hold in far tails and narrow windows. They are
+    computed in float64 and returned in the parameters' dtype.
+
+    Args:
+        loc: The mean before truncation, which may lie outside the bounds.
+        scale: The standard deviation before truncation.
+        low: The lower bound.
+        high: The upper bound. All four are numbers or tensors, and broadcast together.
+        validate_args: Whether to check the parameters, and the values given to `log_prob` and
+            `cdf`. Nothing is checked in compiled code or while a CUDA graph is being captured.
+
+    >>> half_normal = torchrand.distributions.TruncatedNormal(0.0, 1.0, 0.0, float("inf"))
+    >>> half_normal.mean, half_normal.cdf(torch.tensor(1.0))
+    (tensor(0.7979), tensor(0.6827))
     """
 
     arg_constraints: ClassVar[dict[str, Any]] = {  # type: ignore[misc]
@@ -41,26 +56,29 @@ class TruncatedNormal(Distribution):
         high: Tensor | float,
         validate_args: bool | None = None,
     ) -> None:
-        given = (loc, scale, low, high)
-        tensors = [value for value in given if isinstance(value, Tensor)]
-        dtypes = [tensor.dtype for tensor in tensors if tensor.is_floating_point()]
-        dtype = dtypes[0] if dtypes else torch.get_default_dtype()
-        for other in dtypes:
-            dtype = torch.promote_types(dtype, other)
-        arguments = broadcast_all(*(x.to(dtype) if isinstance(x, Tensor) else x for x in given))
+        given = _as_tensors(loc, scale, low, high)
+        arguments = broadcast_all(*given)
         validates = self._validate_args if validate_args is None else validate_args
         # First, since in a subclass that is also a module this forgets all parameters.
         super().__init__(arguments[0].shape, validate_args=False)
         self.loc, self.scale, self.low, self.high = arguments
         self._number_bounds = [None if isinstance(b, Tensor) else b for b in (low, high)]
         self._validate_args = validates
-        if validates and not torch.compiler.is_compiling():
-            if not _compat.is_all_true(self.loc.isfinite()):
+        if self._checks_now(self.loc):
+            centre, spread, least, greatest = given  # before broadcasting, there are fewer
+            if not _compat.is_all_true(centre.detach().abs() < math.inf):
                 raise ValueError(f"loc must be finite, got loc={loc}")
-            if not _compat.is_all_true(self.scale.isfinite() & (self.scale > 0)):
+            if not _compat.is_all_true((spread > 0) & (spread < math.inf)):
                 raise ValueError(f"scale must be positive and finite, got scale={scale}")
-            if not _compat.is_all_true(self.low < self.high):
+            if not _compat.is_all_true(least < greatest):
                 raise ValueError(f"low must be below high, got low={low}, high={high}")
+
+    def _checks_now(self, tensor: Tensor) -> bool:
+        """A check reads its answer back, which no compiled or captured graph can do."""
+        if not self._validate_args or torch.compiler.is_compiling():
+            return False
+        on_gpu = self.loc.is_cuda or getattr(tensor, "is_cuda", False)
+        return not (on_gpu and torch.cuda.is_current_stream_capturing())
 
     def expand(self, batch_shape: Any, _instance: Any = None) -> "TruncatedNormal":
         new = self._get_checked_instance(TruncatedNormal, _instance)
@@ -80,60 +98,35 @@ class TruncatedNormal(Distribution):
     def _arguments(self) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         return self.loc, self.scale, self.low, self.high
 
-    def _interval(self) -> Interval:
-        return Interval.of(*(parameter.double() for parameter in self._arguments))
-
     @property
     def mode(self) -> Tensor:
-        return self._interval().peak.to(self.loc.dtype)
+        loc, _, low, high = self._arguments
+        return where(loc < low, low, where(loc > high, high, loc))
 
     @property
     def mean(self) -> Tensor:
-        interval = self._interval()
-        offsets, weights = interval.weighted_points()
-        below, above = (weights * offsets).chunk(2, -1)  # summed apart, a symmetric pair cancels
-        return (interval.peak + interval.scale * (below.sum(-1) + above.sum(-1))).to(self.loc.dtype)
-
-    def _standard_variance(self) -> tuple[Tensor, Tensor]:
-        interval = self._interval()
-        offsets, weights = interval.weighted_points()
-        centred = offsets - (weights * offsets).sum(-1, keepdim=True)
-        return (weights * centred.square()).sum(-1), interval.scale
+        return _law(_MEAN, *self._arguments)
 
     @property
     def variance(self) -> Tensor:
-        variance, scale = self._standard_variance()
-        return (variance * scale * scale).to(self.loc.dtype)
+        return _law(_VARIANCE, *self._arguments)
 
     @property
     def stddev(self) -> Tensor:
-        variance, scale = self._standard_variance()
-        return (variance.sqrt() * scale).to(self.loc.dtype)
+        return _law(_STDDEV, *self._arguments)
 
     def entropy(self) -> Tensor:
-        interval = self._interval()
-        return interval.cross_entropy(interval).to(self.loc.dtype)
-
-    def _locate(self, value: Tensor) -> tuple[Interval, Tensor, Tensor]:
-        """The interval, where `value` is outside it, and `value` with those points moved inside."""
-        if self._validate_args and not torch.compiler.is_compiling():
-            self._validate_sample(value)
-        interval, x = self._interval(), value.double()
-        outside = (x < interval.low) | (x > interval.high) | x.isinf()
-        return interval, outside, where(outside, interval.peak, x)
+        return _law(_ENTROPY, *self._arguments)
 
     def log_prob(self, value: Tensor) -> Tensor:
-        interval, outside, x = self._locate(value)
-        log_prob = -interval.decay_to(x) - (interval.mass().log() + interval.scale.log())
-        return where(outside, -math.inf, log_prob).to(
-            torch.promote_types(value.dtype, self.loc.dtype)
-        )
+        if self._checks_now(value):
+            self._validate_sample(value)
+        return _law(_LOG_PROB, *self._arguments, value)
 
     def cdf(self, value: Tensor) -> Tensor:
-        interval, outside, x = self._locate(value)
-        inside = interval.mass_below(x) / interval.mass()
-        cdf = where(outside, (value.double() >= interval.high).double(), inside)
-        return cdf.to(torch.promote_types(value.dtype, self.loc.dtype))
+        if self._checks_now(value):
+            self._validate_sample(value)
+        return _law(_CDF, *self._arguments, value)
 
     def icdf(self, value: Tensor) -> Tensor:
         p, *parameters = torch.broadcast_tensors(value.double(), *self._arguments)
@@ -141,16 +134,30 @@ class TruncatedNormal(Distribution):
         key = torch.zeros(3, dtype=torch.int64, device=p.device)  # this sampler reads no words
         dtype = watched(torch.float64) if torch.jit.is_tracing() else torch.float64
         x = native._truncated_normal_icdf(key, p.shape, dtype, *arguments)
-        x = where(p == 0, self.low, where(p == 1, self.high, self._with_gradient(x, p)))
+        x = _law(_QUANTILE, *self._arguments, x, p)
+        x = where(p == 0, self.low, where(p == 1, self.high, x))
         return x.to(torch.promote_types(value.dtype, self.loc.dtype))
 
     def sample(self, sample_shape: Any = (), **seeds: Any) -> Tensor:
-        """Takes `seed`, `seed2`, `step`, `options` and `generator` as the ops do.
+        """Draws values that have no gradient.
 
-        A step for each sample follows the first batch dimension, or else `sample_shape[0]`.
+        Args:
+            sample_shape: The sizes of the dimensions that come before `batch_shape`.
+            **seeds: `seed`, `seed2`, `step`, `options` and `generator`, as the ops take them. A
+                step for each sample follows the first batch dimension, or else `sample_shape[0]`.
+
+        Returns:
+            A tensor of shape `sample_shape + batch_shape`, in the parameters' dtype.
+
+        >>> law = torchrand.distributions.TruncatedNormal(torch.zeros(3), 1.0, 6.0, 7.0)
+        >>> x = law.sample([2], seed=1)
+        >>> x.shape, bool(((6 <= x) & (x <= 7)).all())
+        (torch.Size([2, 3]), True)
         """
+        parameters: list[Any] = [p.detach() for p in self._arguments]
         shape = self._extended_shape(sample_shape)
-        parameters: list[Any] = [p.detach().expand(shape) for p in self._arguments]
+        if len(sample_shape):
+            parameters = [p.expand(shape) for p in parameters]
         rows = len(sample_shape) if self.batch_shape and any(map(_has_rows, seeds.values())) else 0
         if rows:
             parameters = [p.movedim(rows, 0) for p in parameters]
@@ -165,30 +172,22 @@ class TruncatedNormal(Distribution):
         return x if least is None and greatest is None else x.clamp(least, greatest)
 
     def rsample(self, sample_shape: Any = (), **seeds: Any) -> Tensor:
-        """`sample`'s values, with the gradient of the quantile at a fixed probability."""
-        return self._with_gradient(self.sample(sample_shape, **seeds).double()).to(self.loc.dtype)
+        """Draws `sample`'s values, with the gradient of the quantile at a fixed probability.
 
-    def _with_gradient(self, x: Tensor, probability: Tensor | None = None) -> Tensor:
-        """Adds to a quantile x a step towards it whose value is zero and whose derivatives are x's.
+        Args:
+            sample_shape: The sizes of the dimensions that come before `batch_shape`.
+            **seeds: As for `sample`.
 
-        x keeps a fixed share of the mass beyond it, and a step of Halley's method on that equation
-        has the right first and second derivatives.
+        Returns:
+            A tensor of shape `sample_shape + batch_shape`, differentiable by all four parameters.
+
+        >>> loc = torch.tensor(0.0, requires_grad=True)
+        >>> law = torchrand.distributions.TruncatedNormal(loc, 1.0, -float("inf"), float("inf"))
+        >>> law.rsample(seed=1).backward()
+        >>> loc.grad
+        tensor(1.)
         """
-        inputs = self._arguments if probability is None else (*self._arguments, probability)
-        if not any(map(_is_differentiated, inputs)):
-            return x
-        interval = self._interval()
-        infinite = x.isinf()
-        point = where(infinite, interval.peak.detach(), x)
-        beyond, total = interval.mass_beyond(point), interval.mass()
-        outwards = where(interval.is_above_peak(point), 1.0, -1.0)
-        residual = outwards * (beyond - (beyond / total).detach() * total)
-        if probability is not None:
-            residual = residual + (probability - probability.detach()) * total
-        density = torch.exp(-interval.decay_to(point)).clamp(min=1e-300)
-        step = (residual - residual.detach()) / density
-        step = step + (point - interval.loc) / interval.scale * step.square() / 2
-        return x + where(infinite, 0.0, interval.scale * step)
+        return _law(_QUANTILE, *self._arguments, self.sample(sample_shape, **seeds))
 
 
 @register_kl(TruncatedNormal, TruncatedNormal)
@@ -200,11 +199,28 @@ def _kl_divergence(p: TruncatedNormal | Normal, q: TruncatedNormal | Normal) -> 
             return law._arguments
         return law.loc, law.scale, law.loc.new_full((), -math.inf), law.loc.new_full((), math.inf)
 
-    both = torch.broadcast_tensors(*(x.double() for x in (*arguments(p), *arguments(q))))
-    ours, theirs = Interval.of(*both[:4]), Interval.of(*both[4:])
-    divergence = ours.cross_entropy(theirs) - ours.cross_entropy(ours)
-    is_covered = (theirs.low <= ours.low) & (ours.high <= theirs.high)
-    return where(is_covered, divergence, math.inf).to(torch.promote_types(p.loc.dtype, q.loc.dtype))
+    return _law(_DIVERGENCE, *arguments(p), *arguments(q))
+
+
+def _as_tensors(*values: Any) -> list[Any]:
+    """In one floating dtype. Numbers are filled in on the device, as a CUDA graph needs."""
+    tensors = [value for value in values if isinstance(value, Tensor)]
+    dtypes = [tensor.dtype for tensor in tensors if tensor.is_floating_point()]
+    dtype = dtypes[0] if dtypes else torch.get_default_dtype()
+    for other in dtypes:
+        dtype = dtype if other == dtype else torch.promote_types(dtype, other)
+    device = tensors[0].device if tensors else None
+
+    def converted(value: Any) -> Any:
+        if isinstance(value, Tensor):
+            return value.to(dtype)
+        if not isinstance(value, (int, float)):
+            return value
+        if torch.finfo(dtype).max < abs(value) < math.inf:  # full() would not round it
+            return torch.full((), float(value), dtype=torch.float64, device=device).to(dtype)
+        return torch.full((), value, dtype=dtype, device=device)
+
+    return [converted(value) for value in values]
 
 
 def _has_rows(value: Any) -> bool:
@@ -218,12 +234,3 @@ def _rounded_up(number: float, dtype: torch.dtype) -> float:
         return math.copysign(info.max, number)
     spacing = info.eps * max(2.0 ** (math.frexp(number)[1] - 1), info.smallest_normal)
     return math.ceil(number / spacing) * spacing
-
-
-def _is_differentiated(tensor: Tensor) -> bool:
-    # A recorded graph may be differentiated later, and under vmap a tensor does not say.
-    if torch.compiler.is_exporting() or torch.jit.is_tracing() or _compat.is_transformed():
-        return True
-    if tensor.requires_grad and torch.is_grad_enabled():
-        return True
-    return torch.autograd.forward_ad.unpack_dual(tensor).tangent is not None
