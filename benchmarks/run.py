@@ -93,6 +93,7 @@ def main() -> None:
     warnings.simplefilter("ignore")
 
     import cases
+    import distribution_cases
     import peers
     import torch
     from corner_cases import corner_cases
@@ -108,6 +109,7 @@ def main() -> None:
     everything = [
         *(cases.cuda_targets() if on_gpu else cases.cpu_targets()),
         *([] if on_gpu else [*draw_cases(), *corner_cases()]),
+        *distribution_cases.targets(arguments.device),
         *(cases.thread_cases() if len(cores) > 1 and not on_gpu else []),
         *cases.surface(arguments.device, [int(size) for size in arguments.sizes]),
     ]
