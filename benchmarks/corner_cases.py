@@ -1,4 +1,4 @@
-"""Layouts and forms of argument that could be slow, each against the same job in its easiest form."""
+"""Layouts and arguments that could be slow, each against the same job in its easiest form."""
 
 from collections.abc import Iterator
 from functools import partial

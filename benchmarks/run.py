@@ -98,6 +98,7 @@ def main() -> None:
     import torch
     from corner_cases import corner_cases
     from draw_cases import draw_cases
+    from job_cases import job_cases
 
     import torchrand
 
@@ -108,7 +109,7 @@ def main() -> None:
         return print("No GPU is visible, so there is nothing to time on one.")
     everything = [
         *(cases.cuda_targets() if on_gpu else cases.cpu_targets()),
-        *([] if on_gpu else [*draw_cases(), *corner_cases()]),
+        *([] if on_gpu else [*draw_cases(), *corner_cases(), *job_cases()]),
         *distribution_cases.targets(arguments.device),
         *(cases.thread_cases() if len(cores) > 1 and not on_gpu else []),
         *cases.surface(arguments.device, [int(size) for size in arguments.sizes]),

@@ -32,8 +32,8 @@ SAMPLERS = {
 }
 
 
-def saved_by_first_release(name):
-    return ROOT / "tests/data/saved_by_0.1" / name
+def saved_by(release):
+    return ROOT / f"tests/data/saved_by_{release}"
 
 
 def load_data(name):

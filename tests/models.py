@@ -123,9 +123,21 @@ class ModelModules(torch.nn.Module):
         return torch.stack([self.normal(x.shape), self.dropout(x), self.columns(x)]) * x
 
 
-FIRST_MODELS = [Functions, Modules, TensorFlowModules]
-MODELS = [*FIRST_MODELS, ModelDraws, ModelModules]
-FUNCTION_MODELS = [Functions, ModelDraws]
+class Policy(torch.nn.Module):
+    """The distribution, and seeds for each row."""
+
+    def __init__(self, seed):
+        super().__init__()
+        self.register_buffer("seeds", seed + torch.arange(4))
+
+    def forward(self, x: Tensor) -> Tensor:
+        noise = tr.normal_like(x, seed=self.seeds, seed2=self.seeds[0])
+        law = tr.distributions.TruncatedNormal(x, 0.5, -1.0, 2.0, validate_args=False)
+        return noise + law.log_prob(law.rsample(seed=1)) + law.entropy()
+
+
+MODELS = [Functions, Modules, TensorFlowModules, ModelDraws, ModelModules]
+SAVED_MODELS = {"0.1": MODELS[:3], "0.2": [ModelDraws, ModelModules, Policy]}
 MODULE_MODELS = [Modules, TensorFlowModules, ModelModules]
 SEEDS = [0, 2**63 + 5 - 2**64]  # unseeded, and a seed that needs all 64 bits
 

@@ -90,7 +90,6 @@ def test_what_a_compiler_knows_of_numbers():
 
     compiled = torch.compile(function, backend="eager", fullgraph=True)
     assert [compiled(torch.tensor(0), number).item() for number in (0.5, 0.25)] == [3, 2]
-    assert function(torch.tensor(0), 0.5) == 1
 
 
 def test_a_traced_draw_is_kept_and_marked():

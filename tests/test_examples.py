@@ -65,10 +65,11 @@ def test_the_cpp_loader_prints_what_python_does(name, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "page", [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))], ids=lambda p: p.name
+    "page", sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]), ids=lambda p: p.name
 )
 def test_the_docs_links_resolve_and_their_code_runs(page):
     text = page.read_text()
     for link in re.findall(r"\]\((?!http)([^)#]+)", text):
         assert (page.parent / link).exists(), link
-    exec("\n".join(re.findall(r"```python\n(.*?)```", text, re.S)), {})
+    if page.name != "recipes.md":  # which tests/frameworks runs
+        exec("\n".join(re.findall(r"```python\n(.*?)```", text, re.S)), {})

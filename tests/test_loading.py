@@ -5,8 +5,8 @@ import sys
 
 import pytest
 import torch
-from helpers import ROOT, assert_same, saved_by_first_release
-from models import FIRST_MODELS, Modules, TensorFlowModules
+from helpers import ROOT, assert_same, saved_by
+from models import SAVED_MODELS, Modules, TensorFlowModules
 
 import torchrand as tr
 
@@ -62,36 +62,44 @@ def test_to_empty_leaves_no_garbage(device):
         torch.use_deterministic_algorithms(False)
 
 
+SAVED = [
+    (saved_by(release) / model.__name__, model)
+    for release, models in SAVED_MODELS.items()
+    for model in models
+]
+each_saved_model = pytest.mark.parametrize(
+    ("path", "model"), SAVED, ids=[path.name for path, _ in SAVED]
+)
+
+
 def second_run(model):
-    """The first release's files were saved after one run."""
+    """A release's files were saved after one run."""
     module = model(1)
     module(X)
     return module(X)
 
 
-@pytest.mark.parametrize("model", FIRST_MODELS)
-def test_state_dicts_and_programs_of_the_first_release(model):
+@each_saved_model
+def test_state_dicts_and_programs_of_each_release(path, model):
     restored = model(1)
-    restored.load_state_dict(torch.load(saved_by_first_release(f"{model.__name__}.state.pt")))
-    program = torch.export.load(saved_by_first_release(f"{model.__name__}.pt2")).module()
+    restored.load_state_dict(torch.load(f"{path}.state.pt"))
+    program = torch.export.load(f"{path}.pt2").module()
     assert_same([restored(X), program(X)], [second_run(model)] * 2)
 
 
 @pytest.mark.torchscript
-@pytest.mark.parametrize("model", FIRST_MODELS)
-def test_archives_of_the_first_release(model):
-    archive = torch.jit.load(saved_by_first_release(f"{model.__name__}.script.pt"))
-    assert_same(archive(X), second_run(model))
+@each_saved_model
+def test_archives_of_each_release(path, model):
+    assert_same(torch.jit.load(f"{path}.script.pt")(X), second_run(model))
 
 
 @pytest.mark.slow
-def test_archives_of_the_first_release_in_libtorch(tmp_path):
+def test_archives_of_each_release_in_libtorch(tmp_path):
     """Which still loads them where Python has no TorchScript."""
     (tmp_path / "load_archive.cpp").symlink_to(ROOT / "tests/load_archive.cpp")
     make = ["make", "-f", ROOT / "examples/libtorch.mk", f"PYTHON={sys.executable}", "load_archive"]
     subprocess.run(make, cwd=tmp_path, check=True)
-    for model in FIRST_MODELS:
-        archive = saved_by_first_release(f"{model.__name__}.script.pt")
-        output = subprocess.check_output([tmp_path / "load_archive", tr.library_path(), archive])
-        actual = torch.frombuffer(bytearray(output), dtype=torch.float32)
+    for path, model in SAVED:
+        command = [tmp_path / "load_archive", tr.library_path(), f"{path}.script.pt"]
+        actual = torch.frombuffer(bytearray(subprocess.check_output(command)), dtype=torch.float32)
         assert_same(actual, second_run(model).flatten())

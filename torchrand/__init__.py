@@ -27,7 +27,7 @@ from torchrand.ops import (
 )
 from torchrand.options import Options
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Options",

@@ -27,6 +27,13 @@ class Arguments {
   const c10::OperatorHandle& handle;
   const c10::ArrayRef<IValue> values;
 
+  template <class T>
+  T next() {
+    T value{};
+    read(value);
+    return value;
+  }
+
   // Each takes the next argument, or group of arguments, of the schema.
   void read(const char*& name) { name = op; }
   void read(Tensor& tensor);  // None is an undefined tensor

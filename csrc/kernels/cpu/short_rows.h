@@ -20,13 +20,12 @@ class ShortRows {
   using W = Like<uint64_t, V>;
   static constexpr int64_t kCount = kLanes<V>;
 
-  // Lanes past `count` repeat the last row.
+  // Lanes past `count` repeat the first of all rows.
   ShortRows(const Weights& weights, int64_t first, int64_t count)
       : weights_(weights), first_(first), count_(count) {
-    int64_t starts[kCount];
+    int64_t starts[kCount] = {};
     for_each_offset(weights.row_walk, first, count,
                     [&](int64_t i, int64_t offset) { starts[i] = offset; });
-    for (int64_t i = count; i < kCount; ++i) starts[i] = starts[count - 1];
     with_type(weights.dtype, [&]<class Stored>(Stored) {
       for (int64_t at = 0; at < weights.length; ++at) {
         const Stored* const column = static_cast<const Stored*>(weights.data) + at * weights.stride;
@@ -51,7 +50,7 @@ class ShortRows {
   void find(uint64_t* words, int64_t samples) const {
     Real peak[kCount];
     for (int64_t i = 0; i < kCount; ++i)
-      peak[i] = peak_of(weights_.surveys[first_ + min(i, count_ - 1)]);
+      peak[i] = peak_of(weights_.surveys[i < count_ ? first_ + i : 0]);
     const Scratch<W[kLongRow]> sums;
     W total = uint64_t{0};
     for (int64_t at = 0; at < weights_.length; ++at) {

@@ -29,7 +29,9 @@ TORCHRAND_INLINE F64 to_double(I64 x) { return __builtin_convertvector(x, F64); 
 using Mask = __mmask16;
 
 template <int kWidth>
-inline constexpr Mask kFullMask = kWidth == 4 ? 0xffff : 0xff;
+TORCHRAND_INLINE Mask full_mask() {
+  return kWidth == 4 ? 0xffff : 0xff;
+}
 
 TORCHRAND_INLINE bool any(Mask mask) { return mask != 0; }
 

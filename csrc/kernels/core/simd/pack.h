@@ -19,7 +19,7 @@ struct PackMask {
   PackMask() = default;
   TORCHRAND_INLINE PackMask(bool all) {
     TORCHRAND_UNROLL
-    for (int i = 0; i < kParts; ++i) part[i] = all ? native::kFullMask<kWidth> : native::Mask{};
+    for (int i = 0; i < kParts; ++i) part[i] = all ? native::full_mask<kWidth>() : native::Mask{};
   }
 
   friend TORCHRAND_INLINE PackMask operator&&(PackMask a, PackMask b) {
@@ -31,7 +31,7 @@ struct PackMask {
     return a;
   }
   friend TORCHRAND_INLINE PackMask operator!(PackMask a) {
-    TORCHRAND_FOR_PARTS (a) a.part[i] ^= native::kFullMask<kWidth>;
+    TORCHRAND_FOR_PARTS (a) a.part[i] ^= native::full_mask<kWidth>();
     return a;
   }
   friend TORCHRAND_INLINE bool any(PackMask a) {

@@ -29,7 +29,9 @@ enum class Relation { Equal = 0, Less = 1, LessOrEqual = 2, Unequal = 4 };  // a
 using Mask = U32;
 
 template <int kWidth>
-inline constexpr Mask kFullMask = ~Mask{};
+TORCHRAND_INLINE Mask full_mask() {
+  return ~Mask{};
+}
 
 template <Relation kRelation, class V>
 TORCHRAND_INLINE Mask compare(V a, V b) {
