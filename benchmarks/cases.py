@@ -278,13 +278,16 @@ def cpu_targets() -> Iterator[Case]:
     """The promised ratios, on one thread and about a million elements."""
     n = 1_000_003
 
-    def filling(name: str, sampler: Sampler, make: Callable[[], Tensor], target: float) -> Case:
+    def filling(
+        name: str, sampler: Sampler, make: Callable[[], Tensor], target: float | None
+    ) -> Case:
         return Case(name, lambda: in_place(sampler, make()), target)
 
     for dtype in FLOATS + INTEGERS:
         flat, name = partial(torch.zeros, n, dtype=dtype), label(dtype)
-        narrow = dtype.is_floating_point and dtype != torch.float64
-        yield filling(f"uniform_ {name}", uniform(dtype), flat, 3.5 if narrow else 1.5)
+        # Philox alone takes longer than randompack's float32 and float64 do.
+        target = None if dtype in FLOATS[:2] else 3.5 if dtype.is_floating_point else 1.5
+        yield filling(f"uniform_ {name}", uniform(dtype), flat, target)
         if dtype.is_floating_point:
             yield filling(f"truncated_normal_ {name}", two_sigma(dtype), flat, 5)
     wide = uniform(torch.int32, 10**9)

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import peers
 import torch
-from cases import FLOATS, Case, Race, label
+from cases import FLOATS, Case, Race, label, wrapped
 from timing import Work
 from torch import Tensor
 
@@ -101,3 +101,34 @@ def draw_cases() -> Iterator[Case]:
         yield Case(f"categorical {shape}", partial(tokens, *shape))
     yield Case("multinomial 1e6 with replacement", partial(weighted, N, True), 5)
     yield Case("multinomial 1000 without replacement", partial(weighted, 1000, False), 5)
+
+
+def through_each_interface(op: str, size: int) -> Race:
+    x = torch.rand(max(size, 2))
+    function, rival, *module = {
+        "normal": (
+            partial(tr.normal, [size]),
+            partial(torch.randn, size),
+            tr.nn.RandomNormal,
+            [size],
+        ),
+        "exponential": (partial(tr.exponential, [size]), lambda: torch.empty(size).exponential_()),
+        "bernoulli": (partial(tr.bernoulli, [size]), lambda: torch.empty(size).bernoulli_()),
+        "dropout": (partial(tr.dropout, x), partial(torch.dropout, x, 0.5, True), tr.nn.Dropout, x),
+        "categorical": (partial(tr.categorical, x), lambda: x.softmax(0).multinomial(1)),
+        "multinomial": (partial(tr.multinomial, x, 2), partial(x.multinomial, 2)),
+    }[op]
+    ours: dict[str, Work] = {"function": function}
+    if module:
+        ours |= wrapped(lambda: function(), partial(module[0], seed=1), module[1])
+    elif "compiled" not in peers.skipped:
+        ours["compiled"] = torch.compile(lambda: function(), fullgraph=True, dynamic=False)
+    return Race(size, ours, {"torch": rival})
+
+
+def draw_surface(sizes: list[int]) -> Iterator[Case]:
+    for size in sizes:
+        for op in ("normal", "exponential", "bernoulli", "dropout", "categorical", "multinomial"):
+            yield Case(
+                f"surface {op} float32 {size:.0e}", partial(through_each_interface, op, size)
+            )

@@ -5,20 +5,24 @@ import re
 from pathlib import Path
 
 from matplotlib import pyplot
-from run import Row, table
+from run import Row
 
 ROOT = Path(__file__).parents[1]
 PAGE, CHART = ROOT / "docs/performance.md", ROOT / "docs/speed.svg"
 CHARTED = {
     "uniform_ float32": "uniform",
-    "uniform_ bfloat16": "uniform, bfloat16",
+    "normal_ float32": "normal",
     "truncated_normal_ float32": "truncated normal",
-    "parameterized per batch (1000, 1000)": "any bounds, per batch",
-    "parameterized per element": "any bounds, per element",
-    "init ViT-B/16": "initialising ViT-B/16",
+    "parameterized per batch (1000, 1000)": "any bounds, for each row",
+    "exponential_ float32": "exponential",
+    "dropout float32": "dropout, both passes",
+    "categorical (32, 32000)": "categorical",
+    "multinomial 1e6 with replacement": "multinomial",
     "shuffle 1e+06": "shuffle",
-    "shuffle independent rows of 196": "shuffle, each row of 196",
 }
+
+# The page marks each table with a pattern for its cases: <!-- one-thread: ^uniform -->.
+MARKED = re.compile(r"(?s)(<!-- ([\w-]+): (.*?) -->\n).*?(?=<!-- end -->)")
 
 
 def load(name: str) -> list[Row]:
@@ -26,33 +30,56 @@ def load(name: str) -> list[Row]:
     return json.loads(path.read_text())["rows"] if path.exists() else []
 
 
-def targets(rows: list[Row]) -> list[Row]:
-    return [row for row in rows if not row["case"].startswith("surface")]
+def markdown(lines: list[list[str]]) -> str:
+    lines.insert(1, ["---"] * len(lines[0]))
+    return "".join("| " + " | ".join(line) + " |\n" for line in lines)
 
 
-def span(values: list[float]) -> str:
-    return " to ".join(dict.fromkeys(f"{value:.2g}" for value in (min(values), max(values))))
+def name_of(row: Row, rows: list[Row]) -> str:
+    is_shared = sum(other["case"] == row["case"] for other in rows) > 1
+    return re.sub(r"^(corner|job): ", "", row["case"]) + f", {row['interface']}" * is_shared
+
+
+def table(rows: list[Row]) -> str:
+    if not any(row["speedup"] for row in rows):
+        lines = [[name_of(row, rows), f"{row['of_floor']:.2f}x"] for row in rows]
+        return markdown([["Case", "Time against the easy form"], *lines])
+    lines = [["Case", "µs", "Fastest peer", "Speed-up"]]
+    for row in rows:
+        micros = row["seconds"] * 1e6
+        speedup = f"{row['speedup']:.2f}x" if row["speedup"] else "-"
+        cells = [f"{micros:,.{int(micros < 100)}f}", row["fastest_peer"] or "-", speedup]
+        lines.append([name_of(row, rows), *cells])
+    return markdown(lines)
 
 
 def surface_table(rows: list[Row]) -> str:
     """The least and greatest speed-up over the dtypes, by op, interface and size."""
     cells: dict[tuple[str, str], dict[str, list[float]]] = {}
     for row in rows:
-        if match := re.fullmatch(r"surface (.*) \w+ (\S+)", row["case"]):
-            line = cells.setdefault((match[1], row["interface"]), {})
-            line.setdefault(match[2], []).append(row["speedup"])
+        op, _, size = row["case"].removeprefix("surface ").rsplit(" ", 2)
+        cells.setdefault((op, row["interface"]), {}).setdefault(size, []).append(row["speedup"])
+
+    def span(values: list[float]) -> str:
+        return " to ".join(dict.fromkeys(f"{value:.2g}" for value in (min(values), max(values))))
+
     sizes = sorted({size for line in cells.values() for size in line}, key=float)
-    lines = [["Op", "Interface", *sizes], ["---"] * (2 + len(sizes))]
-    for names, line in cells.items():
-        lines.append([*names, *(span(line[size]) for size in sizes)])
-    return "\n".join("| " + " | ".join(line) + " |" for line in lines)
+    lines = [[*names, *(span(line[size]) for size in sizes)] for names, line in cells.items()]
+    return markdown([["Op", "Interface", *sizes], *lines])
+
+
+def rewritten(mark: re.Match[str]) -> str:
+    rows = [row for row in load(mark[2]) if re.search(mark[3], row["case"])]
+    if not rows:
+        return mark[0]
+    return mark[1] + (surface_table if "surface" in mark[3] else table)(rows)
 
 
 def draw_chart(rows: list[Row]) -> None:
-    by_case = {row["case"]: row for row in rows}
+    by_case = {row["case"]: row for row in reversed(rows)}
     charted = [by_case[case] for case in CHARTED]
     pyplot.rcParams |= {"svg.fonttype": "none", "svg.hashsalt": "torchrand"}
-    figure, axes = pyplot.subplots(figsize=(7.5, 3.2), layout="constrained")
+    figure, axes = pyplot.subplots(figsize=(7.5, 3.4), layout="constrained")
     bars = axes.barh(list(CHARTED.values()), [row["speedup"] for row in charted], color="#2b6cb0")
     axes.bar_label(bars, [f" {row['speedup']:.1f}x {row['fastest_peer']}" for row in charted])
     axes.axvline(1, color="gray", linestyle=":")
@@ -63,24 +90,6 @@ def draw_chart(rows: list[Row]) -> None:
     figure.savefig(CHART, metadata={"Date": None})
 
 
-def main() -> None:
-    one, every, gpu = (load(name) for name in ("one-thread", "all-threads", "cuda"))
-    tables = {
-        "one thread": one and table(targets(one)),
-        "surface, one thread": one and surface_table(one),
-        "surface, all threads": every and surface_table(every),
-        "scaling": every and table([row for row in every if row["case"].startswith("threads")]),
-        "cuda": gpu and table(targets(gpu)),
-    }
-    text = PAGE.read_text()
-    for name, body in tables.items():
-        if body:
-            between_marks = rf"(?s)(?<=<!-- {name} -->\n).*?(?=<!-- end -->)"
-            text = re.sub(between_marks, f"{body}\n", text, count=1)
-    PAGE.write_text(text)
-    if one:
-        draw_chart(one)
-
-
 if __name__ == "__main__":
-    main()
+    PAGE.write_text(MARKED.sub(rewritten, PAGE.read_text()))
+    draw_chart(load("one-thread"))

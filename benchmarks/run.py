@@ -97,7 +97,7 @@ def main() -> None:
     import peers
     import torch
     from corner_cases import corner_cases
-    from draw_cases import draw_cases
+    from draw_cases import draw_cases, draw_surface
     from job_cases import job_cases
 
     import torchrand
@@ -113,6 +113,7 @@ def main() -> None:
         *distribution_cases.targets(arguments.device),
         *(cases.thread_cases() if len(cores) > 1 and not on_gpu else []),
         *cases.surface(arguments.device, [int(size) for size in arguments.sizes]),
+        *([] if on_gpu else draw_surface([int(size) for size in arguments.sizes])),
     ]
     chosen = [case for case in everything if re.search(arguments.filter, case.name)]
     rows = []

@@ -84,7 +84,7 @@ class ModelDraws(torch.nn.Module):
         self.seed = seed
 
     def forward(self, x: Tensor) -> Tensor:
-        shape, device, seed, other = x.shape, x.device, self.seed, self.seed // 2
+        shape, device, seed, other = x.shape, x.device, self.seed, -self.seed
         share = torch.full_like(x.detach()[:, 0], 0.25)
         rows = [
             tr.normal(shape, x.detach()[:, 0], 0.5, seed=seed),

@@ -74,12 +74,11 @@ def is_below(p, name, index, seed):
     return sum(part << 48 - 16 * k for k, part in enumerate(parts)) < int(Fraction(p) * 2**64)
 
 
-def chosen(weights, index, seed):
+def chosen(weights, indices, seed):
     """For weights that are exact multiples of 2^-52 of their greatest."""
-    sums = list(
-        itertools.accumulate(int(Fraction(w) / Fraction(max(weights)) * 2**52) for w in weights)
-    )
-    return bisect.bisect_right(sums, word("choice", 64, index, seed) * sums[-1] >> 64)
+    unit = Fraction(max(weights)) / 2**52
+    sums = list(itertools.accumulate(int(Fraction(weight) / unit) for weight in weights))
+    return [bisect.bisect(sums, word("choice", 64, i, seed) * sums[-1] >> 64) for i in indices]
 
 
 def race_order(weights, first_index, seed):

@@ -27,7 +27,7 @@ def test_follows_the_documented_streams(backend, n, samples):
     weights[:, -1] = 8
     rows, distinct = weights.tolist(), min(samples, int(weights.count_nonzero(1).min()))
     expected = [
-        [reference.chosen(row, r * samples + s, 4) for s in range(samples)]
+        reference.chosen(row, range(r * samples, (r + 1) * samples), 4)
         for r, row in enumerate(rows)
     ]
     for dtype in (torch.float32, torch.float64, torch.int8):

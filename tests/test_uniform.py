@@ -96,7 +96,7 @@ def test_integers_scale_a_fraction_with_64_spare_bits(backend, dtype, low, high)
 
     def fraction(index):
         draws = range(1 + 64 // width)
-        words = [reference.word("integer", width, index, seed=1, draw=k) for k in draws]
+        words = [reference.word("integer", width, index, seed=1, level=k) for k in draws]
         return sum(Fraction(word, 2 ** (width * (k + 1))) for k, word in enumerate(words))
 
     expected = [low + math.floor(fraction(i) * (high - low)) for i in range(200)]
