@@ -87,6 +87,8 @@ def host_steps(compiler: list[str], simd_targets: dict[str, list[str]]) -> list[
     else:
         # These passes undo the interleaving of a pack's registers, which costs up to a third.
         fast += ["-fno-tree-ter", "-fno-tree-reassoc"]
+        # Tracing every store of a pack back to its source would double the time to compile.
+        fast.append("--param=sccvn-max-alias-queries-per-access=100")
     steps = [
         *(compile_step(f"{name}.o", KERNELS / f"cpu/{name}.cpp", fast) for name in PORTABLE),
         *target_steps("scalar", "cpu", host_command(compiler, "-O2")),

@@ -19,7 +19,7 @@ OURS = torch.ops.torchrand
 def test_private_names_stand_in_one_file_for_each_language():
     private = {
         "torchrand/**/*.py": r"torch(\.\w+)*\._(?!_)|from torch\b\S* import _|\._(op|schema)\b",
-        "csrc/[tp]*/**/*.[ch]*": r"(at|c10)::(impl|detail)::|unsafeGet|\w(\.|->)_[a-z]|state\.\w+_\b",
+        "csrc/[tp]*/**/*.*": r"(at|c10)::(impl|detail)::|unsafeGet|\w(\.|->)_[a-z]|state\.\w+_\b",
     }
     for files, pattern in private.items():
         users = [path.stem for path in ROOT.glob(files) if re.search(pattern, path.read_text())]
