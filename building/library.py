@@ -1,6 +1,7 @@
 """Builds libtorchrand.so, which needs no Python, and the module that calls it from Python."""
 
 import json
+import math
 import os
 import sys
 import sysconfig
@@ -16,18 +17,25 @@ RECORD = "_build.json"
 PRODUCTS = [LIBRARY, MODULE, RECORD]
 
 
+def gpu_flags(architectures: list[int]) -> list[str]:
+    """Machine code for each, and PTX for the rest.
+
+    Each PTX version costs a pass of the compiler, so GPUs share one where they can. That of 7.5
+    has no instruction for bfloat16.
+    """
+    flags = []
+    for base, end in ((min(OLDEST_GPU, *architectures), 80), (80, math.inf)):
+        code = [f"sm_{number}" for number in architectures if base <= number < end]
+        if code:
+            flags.append(f"-gencode=arch=compute_{base},code=[{','.join(code)},compute_{base}]")
+    return flags
+
+
 def cuda_steps(cuda: Cuda) -> list[Step]:
-    base = f"compute_{min(OLDEST_GPU, *cuda.architectures)}"
-    code = ",".join([*(f"sm_{number}" for number in cuda.architectures), base])
     command = [
-        *[cuda.nvcc, "-O3", *kernels.CUDA_FLAGS, f"-gencode=arch={base},code=[{code}]"],
-        *[
-            "-Xfatbin",
-            "-compress-all",
-            "-Xcompiler",
-            ",".join(kernels.HOST_FLAGS),
-            *os.environ.get("NVCCFLAGS", "").split(),
-        ],
+        *[cuda.nvcc, "-O3", *kernels.CUDA_FLAGS, *gpu_flags(cuda.architectures)],
+        *["-Werror=cross-execution-space-call", "-Xfatbin", "-compress-all"],
+        *["-Xcompiler", ",".join(kernels.HOST_FLAGS), *os.environ.get("NVCCFLAGS", "").split()],
     ]
     return list(kernels.target_steps("cuda", "cuda", command))
 
