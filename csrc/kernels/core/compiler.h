@@ -13,7 +13,7 @@
 #define TORCHRAND_INLINE __host__ __device__ __forceinline__
 #define TORCHRAND_OUT_OF_LINE __host__ __device__ __noinline__
 #define TORCHRAND_LAMBDA
-#define TORCHRAND_RARE TORCHRAND_OUT_OF_LINE
+#define TORCHRAND_RARE inline TORCHRAND_OUT_OF_LINE
 #else
 #define TORCHRAND_INLINE inline __attribute__((always_inline))
 #define TORCHRAND_OUT_OF_LINE __attribute__((noinline))

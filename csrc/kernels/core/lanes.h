@@ -62,6 +62,33 @@ TORCHRAND_INLINE auto mulhilo(A a, B b) {
   return lane_mulhilo(V(a), V(b));
 }
 
+// The same number. A GPU's instruction can name only one constant, and ptxas loads any other anew
+// for every use unless it seems to differ between threads. Our blocks have one dimension.
+template <class T>
+TORCHRAND_INLINE T in_register(T x) {
+#ifdef __CUDA_ARCH__
+  if constexpr (sizeof(T) == 4) return reinterpret<T>(reinterpret<uint32_t>(x) + threadIdx.z);
+#endif
+  return x;
+}
+
+// a / b, for a and b between 2^-60 and 2^60.
+template <class V>
+TORCHRAND_INLINE V moderate_quotient(V a, V b) {
+#ifdef __CUDA_ARCH__
+  // The steps of nvcc's correctly rounded division, without its branch for extreme exponents.
+  if constexpr (std::is_same_v<V, float>) {
+    float guess;
+    asm("{ .reg .f32 to_refine; rcp.approx.ftz.f32 to_refine, %1; mov.f32 %0, to_refine; }"
+        : "=f"(guess)
+        : "f"(b));
+    const float inverse = fma(guess, fma(-b, guess, 1.0f), guess), rough = fma(a, inverse, 0.0f);
+    return fma(inverse, fma(-b, rough, a), rough);
+  }
+#endif
+  return a / b;
+}
+
 template <class M, class A, class B>
 TORCHRAND_INLINE auto select(M condition, A chosen, B otherwise) {
   using V = decltype(chosen + otherwise);

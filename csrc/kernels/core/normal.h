@@ -5,9 +5,10 @@
 
 namespace torchrand::TORCHRAND_TARGET {
 
+// Within its domain, both parts of every fit lie between 1/2 and 2^60 in float.
 template <class Fit, class V>
 TORCHRAND_INLINE V rational(V x) {
-  return Fit::numerator()(x) / Fit::denominator()(x);
+  return moderate_quotient(Fit::numerator()(x), Fit::denominator()(x));
 }
 
 template <class Fit, class V>

@@ -80,9 +80,12 @@ TORCHRAND_OUT_OF_LINE Rounded<Value> read_at_offset(const Operand& operand, int6
 }
 
 template <class Value>
-TORCHRAND_OUT_OF_LINE Rounded<Value> read_operand(const Operand& operand, int64_t position,
-                                                  Role role) {
-  return read_at_offset<Value>(operand, offset_of(operand, position), role);
+TORCHRAND_INLINE Rounded<Value> read_operand(const Operand& operand, int64_t position, Role role) {
+  constexpr Dtype kOwn = sizeof(Value) == 4 ? Dtype::Float32 : Dtype::Float64;
+  const int64_t offset = offset_of(operand, position);
+  if (Floating<Value> && operand.data && operand.dtype == kOwn)
+    return {static_cast<const Value*>(operand.data)[offset], false};
+  return read_at_offset<Value>(operand, offset, role);
 }
 
 }  // namespace torchrand::TORCHRAND_TARGET

@@ -24,7 +24,7 @@ struct Polynomial {
   template <int kFirst, int kStep, class V>
   TORCHRAND_INLINE V horner(V x) const {
     constexpr int kLast = kFirst + (kCount - 1 - kFirst) / kStep * kStep;
-    V sum = coefficient[kLast];
+    V sum = in_register(coefficient[kLast]);
     TORCHRAND_UNROLL
     for (int k = kLast - kStep; k >= 0; k -= kStep) sum = fma(sum, x, coefficient[k]);
     return sum;

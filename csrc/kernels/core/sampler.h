@@ -65,6 +65,20 @@ struct Parameters {
 template <class Sampler>
 concept HasRealBounds = requires { Sampler::kLowerBound; };
 
+// Bounds round inwards, but those of a constant round to nearest.
+template <int kLower, class Set>
+TORCHRAND_RARE Set with_bounds_of_a_constant(Set result, const ParameterSets& sets, int64_t set,
+                                             bool has_no_spread) {
+  using Value = typename Set::Lanes;
+  const Operand &low = sets.parameter[kLower], &high = sets.parameter[kLower + 1];
+  result.allows_equal_bounds = are_equal(low, high, set);
+  if (has_no_spread || result.allows_equal_bounds) {
+    result.value[kLower] = read_operand<Value>(low, set, Role::Location).value;
+    result.value[kLower + 1] = read_operand<Value>(high, set, Role::Location).value;
+  }
+  return result;
+}
+
 template <class Sampler>
 TORCHRAND_INLINE auto read_set(const ParameterSets& sets, int64_t set) {
   using Value = typename Sampler::Value;
@@ -77,17 +91,11 @@ TORCHRAND_INLINE auto read_set(const ParameterSets& sets, int64_t set) {
     result.moved |= unsigned{rounded.moved} << k;
   }
   if constexpr (HasRealBounds<Sampler>) {
-    // Bounds round inwards, but those of a constant round to nearest.
     constexpr int k = Sampler::kLowerBound;
     const bool has_no_spread = k > 0 && result[k - (k > 0)] == 0;
     if (sets.allows_constant && result.moved >> k &&
         (has_no_spread || result[k] >= result[k + 1])) {
-      const Operand &low = sets.parameter[k], &high = sets.parameter[k + 1];
-      result.allows_equal_bounds = are_equal(low, high, set);
-      if (has_no_spread || result.allows_equal_bounds) {
-        result.value[k] = read_operand<Value>(low, set, Role::Location).value;
-        result.value[k + 1] = read_operand<Value>(high, set, Role::Location).value;
-      }
+      return with_bounds_of_a_constant<k>(result, sets, set, has_no_spread);
     }
   }
   return result;

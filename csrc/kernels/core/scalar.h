@@ -56,12 +56,22 @@ TORCHRAND_INLINE T lane_max(T a, T b) {
 TORCHRAND_INLINE bool any(bool condition) { return condition; }
 TORCHRAND_INLINE float lane_fma(float a, float b, float c) { return ::fmaf(a, b, c); }
 TORCHRAND_INLINE double lane_fma(double a, double b, double c) { return ::fma(a, b, c); }
+TORCHRAND_INLINE float abs(float x) { return ::fabsf(x); }
+TORCHRAND_INLINE double abs(double x) { return ::fabs(x); }
 TORCHRAND_INLINE float sqrt(float x) { return ::sqrtf(x); }
 TORCHRAND_INLINE double sqrt(double x) { return ::sqrt(x); }
 
 TORCHRAND_INLINE Product<uint32_t> lane_mulhilo(uint32_t a, uint32_t b) {
+#ifdef __CUDA_ARCH__
+  Product<uint32_t> product;  // written out, since nvcc's own shift leaves stray additions
+  asm("{ .reg .u64 wide; mul.wide.u32 wide, %2, %3; mov.b64 {%0, %1}, wide; }"
+      : "=r"(product.low), "=r"(product.high)
+      : "r"(a), "r"(b));
+  return product;
+#else
   const uint64_t product = uint64_t{a} * b;
   return {static_cast<uint32_t>(product >> 32), static_cast<uint32_t>(product)};
+#endif
 }
 
 TORCHRAND_INLINE Product<uint64_t> lane_mulhilo(uint64_t a, uint64_t b) {

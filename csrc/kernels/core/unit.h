@@ -22,7 +22,7 @@ template <class W>
 TORCHRAND_INLINE auto unit_midpoint(W word) {
   using Real = RealFor<W>;
   constexpr Real kStep = by_width<Real>(0x1p-31, 0x1p-63);
-  return fma(convert<Real>(as_signed(word >> 1)), kStep, kStep / 2);
+  return fma(convert<Real>(as_signed(word >> 1)), in_register(kStep), kStep / 2);
 }
 
 // -log(1 - unit_midpoint(word)), with full relative accuracy at both ends.
@@ -36,7 +36,7 @@ template <class W>
 TORCHRAND_INLINE auto unit_signed(W word) {
   using Real = RealFor<W>;
   constexpr Real kStep = by_width<Real>(0x1p-31, 0x1p-63);
-  return fma(convert<Real>(as_signed(word)), kStep, kStep / 2);
+  return fma(convert<Real>(as_signed(word)), in_register(kStep), kStep / 2);
 }
 
 }  // namespace torchrand::TORCHRAND_TARGET

@@ -5,14 +5,19 @@
 
 namespace torchrand::TORCHRAND_TARGET {
 
-TORCHRAND_INLINE int64_t offset_of(const Walk& walk, int64_t position) {
+TORCHRAND_RARE int64_t offset_by_division(const Walk& walk, int64_t position) {
   int64_t offset = 0;
+  TORCHRAND_KEEP_LOOP
   for (int dim = 0; dim + 1 < walk.rank; ++dim) {
     const int64_t outer = position / walk.size[dim];
     offset += (position - outer * walk.size[dim]) * walk.stride[dim];
     position = outer;
   }
   return offset + position * walk.stride[walk.rank - 1];
+}
+
+TORCHRAND_INLINE int64_t offset_of(const Walk& walk, int64_t position) {
+  return walk.rank == 1 ? position * walk.stride[0] : offset_by_division(walk, position);
 }
 
 TORCHRAND_INLINE bool is_contiguous(const Walk& walk) {

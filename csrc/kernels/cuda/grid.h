@@ -21,6 +21,13 @@ inline constexpr int64_t kBusyThreads = kThreads * 1024;
 template <class Body>
 concept HasPhases = requires { typename Body::Shared; };
 
+// How many blocks must fit in an SM. It leaves a thread 255, 128 or 80 registers for 1, 2 or 3.
+template <class Body>
+inline constexpr int kResidentBlocks = 1;
+template <class Body>
+  requires(Body::kResidentBlocks > 0)
+inline constexpr int kResidentBlocks<Body> = Body::kResidentBlocks;
+
 // Divides numbers in [0, 2^63) by multiplying, since a GPU has no instruction for it.
 struct Divisor {
   int64_t value;
@@ -32,17 +39,22 @@ struct Divisor {
     multiplier = (static_cast<unsigned __int128>(1) << (63 + shift)) / divisor + 1;
   }
 
+  TORCHRAND_INLINE int64_t quotient(int64_t number) const {
+    return mulhilo(multiplier, 2 * static_cast<uint64_t>(number)).high >> shift;
+  }
+
   // Leaves the quotient in `number`, and returns the remainder.
   TORCHRAND_INLINE int64_t take_digit(int64_t& number) const {
     const int64_t whole = number;
-    number = mulhilo(multiplier, 2 * static_cast<uint64_t>(whole)).high >> shift;
+    number = quotient(whole);
     return whole - number * value;
   }
 };
 
 #ifdef __CUDACC__
 template <class Body>
-__global__ void __launch_bounds__(kThreads) kernel(const __grid_constant__ Body body) {
+__global__ void __launch_bounds__(kThreads, kResidentBlocks<Body>)
+    kernel(const __grid_constant__ Body body) {
   if constexpr (HasPhases<Body>) {
     __shared__ typename Body::Shared shared;
 #pragma unroll

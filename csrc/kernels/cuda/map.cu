@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "core/float_mode.h"
+#include "cuda/chunk.h"
 #include "cuda/strips.h"
 
 namespace torchrand::TORCHRAND_TARGET::TORCHRAND_KERNEL {
@@ -14,15 +15,26 @@ template <class Work, int kCount>
 TORCHRAND_OUT_OF_LINE Chunk<Work, kCount> gather(const Operand& operand, int64_t first,
                                                  int64_t begin, int64_t end) {
   const Walk& walk = operand.walk;
+  const auto read = [&](int64_t position) {
+    const int64_t offset = offset_of(operand, clamp(position, begin, end - 1));
+    return read_at_offset<Work>(operand, offset, Role::Location).value;
+  };
   const bool is_one_line = kCount > 1 && operand.data && first >= begin && first + kCount <= end &&
                            (walk.rank == 1 || first % walk.size[0] + kCount <= walk.size[0]);
-  const int64_t start = is_one_line ? offset_of(walk, first) : 0;
   Chunk<Work, kCount> chunk;
-  TORCHRAND_UNROLL
-  for (int i = 0; i < kCount; ++i) {
-    const int64_t offset = is_one_line ? start + i * walk.stride[0]
-                                       : offset_of(operand, clamp(first + i, begin, end - 1));
-    chunk.value[i] = read_at_offset<Work>(operand, offset, Role::Location).value;
+  // Reading one element costs divisions and a switch on the dtype, which these two lines share.
+  if (is_one_line && walk.stride[0] == 1 && works_in<Work>(operand.dtype)) {
+    const int64_t start = offset_of(walk, first);
+    with_stored_type<Work>(operand.dtype, [&](auto stored) {
+      const auto* const line = static_cast<const decltype(stored)*>(operand.data) + start;
+      TORCHRAND_UNROLL
+      for (int i = 0; i < kCount; ++i) chunk.value[i] = decode(line[i]);
+    });
+  } else {
+    const bool is_one_value = !operand.data || (is_one_line && walk.stride[0] == 0);
+    TORCHRAND_UNROLL
+    for (int i = 0; i < kCount; ++i)
+      chunk.value[i] = i > 0 && is_one_value ? chunk.value[0] : read(first + i);
   }
   return chunk;
 }
@@ -37,8 +49,11 @@ TORCHRAND_INLINE void with_output_type(Dtype dtype, Visit visit) {
 template <class M>
 struct Apply {
   using Work = typename M::Work;
+  using Reader = StripReader<M>;
   static constexpr int kCount = M::kPerBlock;
   static constexpr bool kIsRandom = M::kLevels > 0;
+  // A main loop waits for its loads, so it needs many threads.
+  static constexpr int kResidentBlocks = kIsRandom && sizeof(Work) == 4 ? 3 : 1;
 
   Strips strips;
   decltype(M::plan(0)) plan;
@@ -53,10 +68,9 @@ struct Apply {
     const Strip strip = strips[block * kThreads + thread];
     Place place{};
     if constexpr (kIsRandom) place = place_of(streams, strip.panel_start);
-    StripReader<M> reader(place, strips, strip);
+    const Reader top(place, strips, strip);
     const int64_t begin = strip.panel_start, length = strips.panel_length;
-    for (int line = apply_to_dense(reader, begin); line < strips.depth && reader.column < length;
-         ++line) {
+    top.for_each_but(apply_to_dense(top, begin), [&](const Reader& reader) {
       Chunk<Work, kCount> in[M::kInputs] = {};
       for (int k = 0; k < input_count; ++k) {
         in[k] = gather<Work, kCount>(input[k], begin + reader.column, begin, begin + length);
@@ -70,13 +84,11 @@ struct Apply {
               static_cast<Out*>(output[k]) + begin, length, reader.column, 1);
         });
       }
-      reader.next_line();
-    }
+    });
   }
 
   template <class In>
-  TORCHRAND_INLINE void apply(const StripReader<M>& reader,
-                              const Chunk<In, kCount> (&in)[M::kInputs],
+  TORCHRAND_INLINE void apply(const Reader& reader, const Chunk<In, kCount> (&in)[M::kInputs],
                               Work (&out)[M::kOutputs][kCount]) const {
     reader.for_each_element([&](int i, auto words) {
       Work given[M::kInputs], made[M::kOutputs];
@@ -88,27 +100,27 @@ struct Apply {
     });
   }
 
-  // The main loop of a map from one tensor to another like it: whole, aligned chunks. Returns how
-  // many it has done.
-  TORCHRAND_INLINE int apply_to_dense(StripReader<M>& reader, int64_t begin) const {
-    int lines = 0;
+  // The main loop of a map from one tensor to another like it: whole, aligned chunks. Returns the
+  // lines that it has done.
+  TORCHRAND_INLINE Lines apply_to_dense(const Reader& top, int64_t begin) const {
+    Lines lines;
     if constexpr (M::kInputs + M::kOutputs == 2) {
-      if (!input->data || input->dtype != dtype || !is_contiguous(input->walk)) return 0;
+      if (!input->data || input->dtype != dtype || !is_contiguous(input->walk)) return lines;
       with_stored_type<Work>(dtype, [&](auto stored) {
         using Stored = decltype(stored);
-        const Stored* from = static_cast<const Stored*>(input->data) + begin + reader.column;
-        Stored* to = static_cast<Stored*>(*output) + begin + reader.column;
-        Chunk<Stored, kCount> in[1];
-        if (in->fits_at(from) && in->fits_at(to))
-          lines = reader.whole_chunks(strips.panel_length, strips.depth);
-        TORCHRAND_KEEP_LOOP
-        for (int line = 0; line < lines; ++line) {
+        using Dense = Chunk<Stored, kCount>;
+        const Stored* const source = static_cast<const Stored*>(input->data) + begin;
+        Stored* const panel = static_cast<Stored*>(*output) + begin;
+        if (Dense::fits_at(source + top.column) && Dense::fits_at(panel + top.column))
+          lines = top.plain_lines();
+        const auto apply_to_chunk = [&](const Reader& reader, const Stored* from, Stored* to) {
+          Dense in[1];
           Work out[1][kCount];
           in->load(from);
           apply(reader, in, out);
           encode_chunk<Stored, Rounding::Nearest>(*out).store(to);
-          reader.next_line(), from += reader.across * kCount, to += reader.across * kCount;
-        }
+        };
+        top.for_each_of(lines, apply_to_chunk, source, panel);
       });
     }
     return lines;

@@ -4,9 +4,24 @@
 #include <numeric>
 
 #include "core/float_mode.h"
+#include "cuda/chunk.h"
 #include "cuda/strips.h"
 
 namespace torchrand::TORCHRAND_TARGET::TORCHRAND_KERNEL {
+
+// Where a kernel finds the parameters of an element, if they are not the same for all.
+struct VaryingSets {
+  Divisor set_length, set_count;
+  int64_t margin;  // a multiple of the output's size, and at least a chunk
+  ParameterSets sets;
+
+  // An element just outside the output wraps round, to the set of those further down its strip.
+  TORCHRAND_INLINE int64_t set_of(int64_t element) const {
+    int64_t set = set_length.quotient(element + margin);
+    return set_count.take_digit(set);
+  }
+};
+
 namespace {
 
 template <class S>
@@ -33,71 +48,74 @@ TORCHRAND_INLINE bool assume_usual(Plan& plan) {
 template <class S, int kPlans>
 struct Fill {
   using Work = typename S::Work;
+  using Reader = StripReader<S>;
   static constexpr int kCount = S::kPerBlock, kKept = kPlans > 0 ? kPlans : 1;
+  // Plans stay in registers, so larger ones leave room for fewer blocks.
+  static constexpr int kPlanBytes = kPlans * sizeof(PlanOf<S>);
+  static constexpr int kResidentBlocks = 1 + (kPlanBytes < 256) + (kPlans <= 1 && kPlanBytes < 128);
 
-  SampleJob job;
   Strips strips;
-  PlanOf<S> hosts_plan;
+  void* output;
+  Dtype dtype;
+  std::conditional_t<kPlans == 0, PlanOf<S>, VaryingSets> parameters;
+  Walk output_walk;
+  Streams streams;
 
   TORCHRAND_INLINE void run(int64_t block, int thread) const {
     if (block * kThreads + thread >= strips.threads) return;
     const Strip strip = strips[block * kThreads + thread];
-    StripReader<S> reader(place_of(job.streams, strip.panel_start), strips, strip);
-    const int64_t offset = offset_of(job.output_walk, strip.panel_start);
+    const Place place = place_of(streams, strip.panel_start);
+    const int64_t offset = offset_of(output_walk, strip.panel_start);
     if constexpr (kPlans == 0) {
-      fill(reader, &hosts_plan, offset);
+      fill({place, strips, strip}, &parameters, offset);
     } else {
       PlanOf<S> plans[kPlans];
-      for (int i = 0; i < kPlans; ++i) {
-        // An element outside the panel gets some valid set, and then is not stored.
-        const int64_t element =
-            strip.panel_start + (kPlans > 1 ? reader.column + i + kCount * job.count : 0);
-        make_plan<S>(job.sets, element / job.set_length % job.sets.count, plans[i]);
-      }
-      fill(reader, plans, offset);
+      const int64_t first = strip.panel_start + (kPlans > 1 ? Reader::column_of(place, strip) : 0);
+      TORCHRAND_UNROLL
+      for (int i = 0; i < kPlans; ++i)
+        make_plan<S>(parameters.sets, parameters.set_of(first + i), plans[i]);
+      fill({place, strips, strip}, plans, offset);
     }
   }
 
-  static TORCHRAND_INLINE void sample(const StripReader<S>& reader, const PlanOf<S>* plans,
+  static TORCHRAND_INLINE void sample(const Reader& reader, const PlanOf<S>* plans,
                                       Work (&values)[kCount]) {
     reader.for_each_element(
         [&](int i, auto words) { values[i] = S::sample(plans[i % kKept], words); });
   }
 
-  TORCHRAND_INLINE void fill(StripReader<S>& reader, const PlanOf<S>* plans, int64_t offset) const {
-    const int done = fill_usual(reader, plans, offset);
-    for (int line = done; line < strips.depth && reader.column < strips.panel_length; ++line) {
+  TORCHRAND_INLINE void fill(Reader top, const PlanOf<S>* plans, int64_t offset) const {
+    top.hold_round_keys();
+    top.for_each_but(fill_usual(top, plans, offset), [&](const Reader& reader) {
       Work values[kCount];
       sample(reader, plans, values);
-      with_stored_type<Work>(job.sets.dtype, [&](auto out) {
+      with_stored_type<Work>(dtype, [&](auto out) {
         using Out = decltype(out);
-        encode_chunk<Out, S::kRounding>(values).store_inside(static_cast<Out*>(job.output) + offset,
+        encode_chunk<Out, S::kRounding>(values).store_inside(static_cast<Out*>(output) + offset,
                                                              strips.panel_length, reader.column,
-                                                             job.output_walk.stride[0]);
+                                                             output_walk.stride[0]);
       });
-      reader.next_line();
-    }
+    });
   }
 
-  // The main loop: whole, aligned chunks in the usual regime. Returns how many it has filled.
-  TORCHRAND_INLINE int fill_usual(StripReader<S>& reader, const PlanOf<S>* plans,
-                                  int64_t offset) const {
+  // The main loop: whole, aligned chunks in the usual regime. Returns the lines that it has filled.
+  TORCHRAND_INLINE Lines fill_usual(const Reader& top, const PlanOf<S>* plans,
+                                    int64_t offset) const {
     PlanOf<S> usual[kKept];
-    bool applies = job.output_walk.stride[0] == 1;
+    bool applies = output_walk.stride[0] == 1;
     TORCHRAND_UNROLL
     for (int i = 0; i < kKept; ++i) applies &= assume_usual(usual[i] = plans[i]);
-    int lines = applies ? reader.whole_chunks(strips.panel_length, strips.depth) : 0;
-    with_stored_type<Work>(job.sets.dtype, [&](auto out) {
+    Lines lines;
+    with_stored_type<Work>(dtype, [&](auto out) {
       using Out = decltype(out);
-      Out* to = static_cast<Out*>(job.output) + offset + reader.column;
-      if (!Chunk<Out, kCount>::fits_at(to)) lines = 0;
-      TORCHRAND_KEEP_LOOP
-      for (int line = 0; line < lines; ++line, to += reader.across * kCount) {
+      Out* const panel = static_cast<Out*>(output) + offset;
+      if (applies && Chunk<Out, kCount>::fits_at(panel + top.column)) lines = top.plain_lines();
+      const auto fill_chunk = [&](const Reader& reader, Out* to) {
         Work values[kCount];
         sample(reader, usual, values);
         encode_chunk<Out, S::kRounding>(values).store(to);
-        reader.next_line();
-      }
+      };
+      top.for_each_of(lines, fill_chunk, panel);
     });
     return lines;
   }
@@ -120,10 +138,12 @@ Strips deal(const SampleJob& job, int per_block, int64_t period) {
   return Strips(wish);
 }
 
-template <class S, int kPlans>
-void launch_fill(const SampleJob& job, const PlanOf<S>& plan, Queue queue) {
+template <class S, int kPlans, class Source>
+void launch_fill(const SampleJob& job, const Source& parameters, Queue queue) {
   const Strips strips = deal(job, S::kPerBlock, kPlans > 1 ? period_of(job, S::kParameters) : 0);
-  launch(Fill<S, kPlans>{job, strips, plan}, strips.threads, queue);
+  launch(
+      Fill<S, kPlans>{strips, job.output, job.sets.dtype, parameters, job.output_walk, job.streams},
+      strips.threads, queue);
 }
 
 template <class S>
@@ -131,8 +151,9 @@ void fill(const SampleJob& job, Queue queue) {
   if constexpr (S::kParameters > 0) {
     for (int k = 0; k < S::kParameters; ++k) {
       if (!job.sets.parameter[k].data) continue;
-      if (job.set_length < S::kPerBlock) return launch_fill<S, S::kPerBlock>(job, {}, queue);
-      return launch_fill<S, 1>(job, {}, queue);
+      const VaryingSets sets{job.set_length, job.sets.count, S::kPerBlock * job.count, job.sets};
+      if (job.set_length < S::kPerBlock) return launch_fill<S, S::kPerBlock>(job, sets, queue);
+      return launch_fill<S, 1>(job, sets, queue);
     }
   }
   const KeepSubnormals keep_subnormals;

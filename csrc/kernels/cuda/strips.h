@@ -6,9 +6,6 @@
 // neighbouring memory, and a thread finds its key, its plan and its address once for many elements.
 #pragma once
 
-#include <cassert>
-
-#include "core/formats.h"
 #include "core/philox.h"
 #include "cuda/grid.h"
 
@@ -39,7 +36,7 @@ struct Strips {
     const int64_t panels = wish.count / panel_length;
     const int64_t chunks =
         ceil_div(panel_length + (wish.is_aligned ? 0 : wish.chunk_length - 1), wish.chunk_length);
-    const int64_t most_depth = clamp<int64_t, int64_t>(panels * chunks / kBusyThreads, 1, 32);
+    const int64_t most_depth = clamp<int64_t, int64_t>(panels * chunks / kBusyThreads, 1, 64);
     // A warp's worth, or for short panels as little as fills two 32-byte sectors.
     int64_t width =
         min(max(ceil_div(chunks, most_depth), int64_t{4}), ceil_div(kWarp, wish.interleaved));
@@ -52,10 +49,22 @@ struct Strips {
   }
 
   TORCHRAND_INLINE Strip operator[](int64_t thread) const {
-    const int64_t member = interleaved.take_digit(thread), lane = across.take_digit(thread);
-    const int64_t band = bands.take_digit(thread), between = spacing.take_digit(thread);
+    if (interleaved.value > 1) return among_interleaved(thread);
+    const int64_t chunk = take_chunk(thread);
+    return {thread * panel_length, chunk};
+  }
+
+ private:
+  TORCHRAND_INLINE int64_t take_chunk(int64_t& thread) const {
+    const int64_t lane = across.take_digit(thread), band = bands.take_digit(thread);
+    return band * depth * across.value + lane;
+  }
+
+  TORCHRAND_RARE Strip among_interleaved(int64_t thread) const {
+    const int64_t member = interleaved.take_digit(thread), chunk = take_chunk(thread);
+    const int64_t between = spacing.take_digit(thread);
     const int64_t panel = (thread * interleaved.value + member) * spacing.value + between;
-    return {panel * panel_length, band * depth * across.value + lane};
+    return {panel * panel_length, chunk};
   }
 };
 
@@ -65,27 +74,51 @@ inline bool starts_at_blocks(const Streams& streams, int64_t panel_length, int p
   return starts % per_block == 0;
 }
 
-// Walks down a strip. `column` is where the chunk starts in its panel, which may be just before it.
+// Keeps nvcc from taking an address apart, and adding its terms up again inside a loop.
+template <class T>
+TORCHRAND_INLINE T* settled(T* address) {
+#ifdef __CUDA_ARCH__
+  asm("" : "+l"(address));
+#endif
+  return address;
+}
+
+// Lines [begin, end) of a strip.
+struct Lines {
+  int begin = 0, end = 0;
+};
+
+// Stands at one chunk of a strip. `column` is where that starts in its panel, which may be just
+// before the panel does.
 template <class Source>
 struct StripReader {
   using Word = typename Source::Word;
   static constexpr int kCount = Source::kPerBlock;
 
-  Key key;
+  const Strips& strips;
+  Key key;  // moved on, so that the chunk is its block 0
   RoundKeys<uint32_t> rounds;
-  uint64_t block;
-  int64_t column, across;
+  int64_t column;
+
+  static TORCHRAND_INLINE int64_t column_of(const Place& panel, const Strip& strip) {
+    return strip.chunk * kCount - static_cast<uint64_t>(panel.index) % kCount;
+  }
 
   TORCHRAND_INLINE StripReader(const Place& panel, const Strips& strips, const Strip& strip)
-      : key(panel.key),
+      : strips(strips),
+        key(panel.key),
         rounds(round_keys(key.philox_key)),
-        block(static_cast<uint64_t>(panel.index) / kCount + strip.chunk),
-        column(strip.chunk * kCount - static_cast<uint64_t>(panel.index) % kCount),
-        across(strips.across.value) {
+        column(column_of(panel, strip)) {
+    key.position +=
+        (static_cast<uint64_t>(panel.index) / kCount + strip.chunk) * Source::kCountersPerBlock;
+  }
+
+  // ptxas would save these registers by adding the round keys up again for every block. Each thread
+  // reads its own lane, which hides where they came from.
+  TORCHRAND_INLINE void hold_round_keys() {
 #ifdef __CUDA_ARCH__
-    // ptxas would save these registers by adding the round keys up again for every block.
 #pragma unroll
-    for (int round = 0; Source::kLevels > 0 && round < rounds.kRounds; ++round) {
+    for (int round = 1; round < rounds.kRounds; ++round) {
       rounds.low[round] = __shfl_sync(__activemask(), rounds.low[round], threadIdx.x % kWarp);
       rounds.high[round] = __shfl_sync(__activemask(), rounds.high[round], threadIdx.x % kWarp);
     }
@@ -96,85 +129,68 @@ struct StripReader {
   template <class Visit>
   TORCHRAND_INLINE void for_each_element(Visit visit) const {
     Word words[kCount];
-    if constexpr (Source::kLevels > 0) read_block<Source>(key, rounds, 0, block, words);
+    if constexpr (Source::kLevels > 0) read_block<Source>(key, rounds, 0, 0, words);
     TORCHRAND_UNROLL
     for (int i = 0; i < kCount; ++i) {
       visit(i, [&](auto level) -> UnsignedFor<typename Source::Work> {
-        return level == 0 ? words[i] : later_word(key, level, block, i);
+        return level == 0 ? words[i] : later_word(key, level, i);
       });
     }
   }
 
-  TORCHRAND_INLINE void next_line() { block += across, column += across * kCount; }
+  // Those that a main loop can take: their chunks lie wholly inside the panel, and their counters
+  // differ in the lowest word alone, which takes part of Philox out of the loop.
+  TORCHRAND_INLINE Lines plain_lines() const {
+    const int64_t room = strips.panel_length - kCount - column;
+    const bool carries = high_half(low_half(key.position) + strips.depth * counter_step());
+    if (room < 0 || carries) return {};
+    return {column < 0, int(min(strips.across.quotient(room / kCount) + 1, strips.depth))};
+  }
 
-  // How many of the next `most` chunks lie wholly inside the panel.
-  TORCHRAND_INLINE int whole_chunks(int64_t panel_length, int most) const {
-    const int64_t room = panel_length - kCount - column;
-    if (column < 0 || room < 0) return 0;
-    return room >= (most - 1) * across * kCount ? most : room / (across * kCount) + 1;
+  // The main loop. Calls visit(reader, places...) for each of the plain lines, with the addresses
+  // of its chunk in each of the panels.
+  template <class Visit, class... T>
+  TORCHRAND_INLINE void for_each_of(Lines plain, Visit visit, T*... panels) const {
+    StripReader reader = *this;
+    ((panels = settled(panels + column)), ...);
+    const uint32_t across = in_register(low_half(strips.across.value));
+    TORCHRAND_KEEP_LOOP
+    for (uint32_t chunk = plain.begin * across; chunk < plain.end * across; chunk += across) {
+      const uint32_t low = low_half(key.position) + chunk * Source::kCountersPerBlock;
+      reader.key.position = join_halves(low, high_half(key.position));
+      visit(reader, panels + uint64_t{chunk} * kCount...);
+    }
+  }
+
+  // Calls visit(reader) for each of the other lines that reach into the panel.
+  template <class Visit>
+  TORCHRAND_INLINE void for_each_but(Lines done, Visit visit) const {
+    if (done.end - done.begin == strips.depth) return;
+    TORCHRAND_KEEP_LOOP
+    for (int line = 0;; ++line) {
+      if (line == done.begin) line = done.end;
+      const StripReader reader = below(line);
+      if (line >= strips.depth || reader.column >= strips.panel_length) return;
+      visit(reader);
+    }
   }
 
  private:
-  static TORCHRAND_OUT_OF_LINE Word later_word(Key key, int level, uint64_t block, int i) {
-    if constexpr (Source::kLevels > 1) return read_word<Source>(key, level, block * kCount + i);
+  TORCHRAND_INLINE uint64_t counter_step() const {
+    return strips.across.value * Source::kCountersPerBlock;
+  }
+
+  TORCHRAND_INLINE StripReader below(uint32_t lines) const {
+    StripReader reader = *this;
+    reader.key.position += lines * counter_step();
+    reader.column += lines * strips.across.value * kCount;
+    return reader;
+  }
+
+  static TORCHRAND_OUT_OF_LINE Word later_word(Key key, int level, int i) {
+    if constexpr (Source::kLevels > 1) return read_word<Source>(key, level, i);
     return 0;
   }
 };
-
-// Values that a thread loads or stores with as few instructions as there can be.
-template <class T, int kCount>
-struct alignas(sizeof(T) * kCount < 16 ? sizeof(T) * kCount : 16) Chunk {
-  T value[kCount];
-
-  static TORCHRAND_INLINE bool fits_at(const void* address) {
-    return reinterpret_cast<uintptr_t>(address) % alignof(Chunk) == 0;
-  }
-
-#ifdef __CUDA_ARCH__
-  using Wide = std::conditional_t<sizeof value >= 16, uint4, uint2>;
-  using Unit = std::conditional_t<sizeof value >= 8, Wide,
-                                  std::conditional_t<sizeof value == 4, uint32_t, T>>;
-#else
-  using Unit = T;
-#endif
-  static constexpr int kUnits = sizeof value / sizeof(Unit);
-
-  TORCHRAND_INLINE void load(const void* from) {
-    TORCHRAND_HOST_ASSERT(fits_at(from));
-    Unit units[kUnits];
-    TORCHRAND_UNROLL
-    for (int i = 0; i < kUnits; ++i) units[i] = static_cast<const Unit*>(from)[i];
-    memcpy(value, units, sizeof value);
-  }
-
-  TORCHRAND_INLINE void store(void* to) const {
-    TORCHRAND_HOST_ASSERT(fits_at(to));
-    Unit units[kUnits];
-    memcpy(units, value, sizeof value);
-    TORCHRAND_UNROLL
-    for (int i = 0; i < kUnits; ++i) static_cast<Unit*>(to)[i] = units[i];
-  }
-
-  // Stores those values that lie inside the panel, from `column` on.
-  TORCHRAND_INLINE void store_inside(T* panel, int64_t length, int64_t column,
-                                     int64_t stride) const {
-    const bool is_whole = column >= 0 && column + kCount <= length;
-    if (is_whole && stride == 1 && fits_at(panel + column)) return store(panel + column);
-    TORCHRAND_UNROLL
-    for (int i = 0; i < kCount; ++i) {
-      if (column + i >= 0 && column + i < length) panel[(column + i) * stride] = value[i];
-    }
-  }
-};
-
-// Rounds working values to Out.
-template <class Out, Rounding kRounding, class Work, int kCount>
-TORCHRAND_INLINE Chunk<Out, kCount> encode_chunk(const Work (&values)[kCount]) {
-  Chunk<Out, kCount> chunk;
-  TORCHRAND_UNROLL
-  for (int i = 0; i < kCount; ++i)
-    chunk.value[i] = encode<Out>(prepare_for<Out, kRounding>(values[i]));
-  return chunk;
-}
 
 }  // namespace torchrand::TORCHRAND_TARGET
