@@ -3,13 +3,15 @@ VENV ?= .venv
 FRAMEWORKS_VENV ?= .venv-frameworks
 TORCH ?=
 FILTER ?=
+STAGES ?=
+RESULTS ?= build/gpu-check
 
 BIN := $(abspath $(VENV))/bin
 SOURCES := setup.py pyproject.toml $(shell find building csrc -type f ! -name '*.pyc')
 NATIVE = $(shell find csrc examples soak tests -name '*.h' -o -name '*.cpp' -o -name '*.cu')
 WITH_VENV := PATH="$(BIN):$$PATH"
 
-.PHONY: demo build test test-frameworks lint format bench soak gpu-check
+.PHONY: demo build test test-frameworks lint format bench soak cuda-floors gpu-check
 
 demo: build
 	$(BIN)/python -m torchrand
@@ -56,16 +58,9 @@ bench: build
 soak: build
 	$(WITH_VENV) python soak/run.py $(FILTER)
 
-# Offline, with $(PYTHON)'s own torch and test packages. Every step runs even if one fails.
-gpu-check: export PYTHONPATH := $(CURDIR)
+cuda-floors: build
+	$(BIN)/python -m gpu.floors torchrand/libtorchrand.so
+
+# Offline, with $(PYTHON)'s own torch and test packages.
 gpu-check:
-	$(PYTHON) -c 'import torch; assert torch.cuda.is_available(), "no GPU is visible"'
-	$(PYTHON) setup.py --quiet build_ext --inplace
-	$(PYTHON) -m torchrand
-	failed=0; \
-	timeout 190 $(PYTHON) -m pytest -q -n auto --maxprocesses 8 -m cuda || failed=1; \
-	PYTORCH_NO_CUDA_MEMORY_CACHING=1 timeout 110 compute-sanitizer --error-exitcode 1 \
-		--kernel-name kns=torchrand $(PYTHON) -m pytest -q -m 'cuda and sanitize' || failed=1; \
-	timeout 100 $(PYTHON) benchmarks/run.py '^(?!surface)' --device cuda --threads 0 --skip jax \
-		--json build/bench/cuda.json || failed=1; \
-	exit $$failed
+	$(PYTHON) -m gpu.check $(STAGES) --results '$(RESULTS)'

@@ -22,6 +22,7 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 CUDA = pytest.param("cuda", marks=pytest.mark.cuda)
+CUDA_BITS = pytest.param("cuda", marks=[pytest.mark.cuda, pytest.mark.bits])
 
 
 def pytest_addoption(parser):
@@ -53,7 +54,7 @@ def device(request):
     return request.param
 
 
-@pytest.fixture(params=[*torchrand.cpu_targets(), CUDA])
+@pytest.fixture(params=[*torchrand.cpu_targets(), CUDA_BITS])
 def backend(request):
     """Each CPU target, the CUDA bodies on an emulated grid, and a GPU. Gives the device."""
     if request.param == "cuda":
