@@ -344,21 +344,3 @@ def cpu_targets() -> Iterator[Case]:
         for dtype in dtypes:
             build = lambda o=op, d=dtype: like_tensorflow(o, torch.empty(n, dtype=d))  # noqa: E731
             yield Case(f"tensorflow.{op} {label(dtype)}", build, target)
-
-
-def cuda_targets() -> Iterator[Case]:
-    """The ratios that the memory limit should allow."""
-    tensor = partial(torch.zeros, device="cuda")
-    for dtype in FLOATS:
-        large, name = partial(tensor, 2**28, dtype=dtype), label(dtype)
-        limit = {torch.float32: 1.1, torch.bfloat16: 1.6}.get(dtype)
-        yield Case(f"uniform_ {name}", lambda d=dtype, t=large: in_place(uniform(d), t()), 1, limit)
-        limit = 1.25 if dtype == torch.float32 else None
-        build = lambda d=dtype, t=large: in_place(two_sigma(d), t())  # noqa: E731
-        yield Case(f"truncated_normal_ {name}", build, 1, limit)
-    batches = partial(per_batch, (2**14, 2**14), (2**14, 1), tensor(0), False)
-    yield Case("parameterized per batch", batches, 1, 1.6)
-    for power in (20, 26):
-        yield Case(f"shuffle 2^{power}", lambda p=power: shuffled(tensor(2**p)), 2, 1.15)
-    yield Case("shuffle independent (4096, 196)", lambda: independently(tensor(4096, 196)), 3)
-    yield from small_cases("cuda")

@@ -6,6 +6,7 @@ import os
 import platform
 import re
 import sys
+import traceback
 import warnings
 from pathlib import Path
 from typing import Any
@@ -97,6 +98,7 @@ def main() -> None:
     import peers
     import torch
     from corner_cases import corner_cases
+    from cuda_cases import cuda_cases
     from draw_cases import draw_cases, draw_surface
     from job_cases import job_cases
 
@@ -108,7 +110,7 @@ def main() -> None:
     if on_gpu and not torch.cuda.is_available():
         return print("No GPU is visible, so there is nothing to time on one.")
     everything = [
-        *(cases.cuda_targets() if on_gpu else cases.cpu_targets()),
+        *(cuda_cases() if on_gpu else cases.cpu_targets()),
         *([] if on_gpu else [*draw_cases(), *corner_cases(), *job_cases()]),
         *distribution_cases.targets(arguments.device),
         *(cases.thread_cases() if len(cores) > 1 and not on_gpu else []),
@@ -116,18 +118,25 @@ def main() -> None:
         *([] if on_gpu else draw_surface([int(size) for size in arguments.sizes])),
     ]
     chosen = [case for case in everything if re.search(arguments.filter, case.name)]
-    rows = []
-    for number, case in enumerate(chosen, 1):
-        print(f"[{number}/{len(chosen)}] {case.name}", file=sys.stderr, flush=True)
-        torch.compiler.reset()
-        rows += measure(case)
-
     hardware = torch.cuda.get_device_name() if on_gpu else torchrand.cpu_target()
     setting = f"{platform.machine()}, {hardware}, {len(cores)} thread(s), torch {torch.__version__}"
-    print(f"{setting}\n\n{table(rows)}")
-    if arguments.json:
-        arguments.json.parent.mkdir(parents=True, exist_ok=True)
-        arguments.json.write_text(json.dumps({"setting": setting, "rows": rows}, indent=1))
+    rows, broken = [], []
+    try:
+        for number, case in enumerate(chosen, 1):
+            print(f"[{number}/{len(chosen)}] {case.name}", file=sys.stderr, flush=True)
+            torch.compiler.reset()
+            try:
+                rows += measure(case)
+            except Exception:
+                traceback.print_exc()
+                broken.append(case.name)
+            if arguments.json:  # after each case, so that a run which is cut short loses nothing
+                arguments.json.parent.mkdir(parents=True, exist_ok=True)
+                arguments.json.write_text(json.dumps({"setting": setting, "rows": rows}, indent=1))
+    finally:
+        print(f"{setting}\n\n{table(rows)}")
+    if broken:
+        sys.exit(f"These cases raised an error: {broken}")
 
 
 if __name__ == "__main__":
