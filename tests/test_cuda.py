@@ -1,9 +1,11 @@
 """What only a GPU can show. Equal bits are tested everywhere, through the `backend` fixture."""
 
+import os
+
 import pytest
 import torch
 from helpers import assert_same, run_python
-from models import Functions, Modules, runs
+from models import Functions, ModelDraws, ModelModules, Modules, runs
 
 import torchrand as tr
 
@@ -27,7 +29,17 @@ def captured(function):
     return replay
 
 
-@pytest.mark.parametrize(("model", "seed"), [(Functions, 0), (Modules, 0), (Modules, 1)])
+@pytest.mark.parametrize(
+    ("model", "seed"),
+    [
+        (Functions, 0),
+        (ModelDraws, 0),
+        (Modules, 0),
+        (Modules, 1),
+        (ModelModules, 0),
+        (ModelModules, 1),
+    ],
+)
 def test_each_replay_of_a_graph_draws_anew(model, seed):
     x, module, eager = torch.rand(20, 20, device="cuda"), model(seed).cuda(), model(seed).cuda()
     replay = captured(lambda: module(x))
@@ -80,6 +92,40 @@ def test_kernels_run_on_the_current_stream_without_synchronising():
             torch.cuda.set_sync_debug_mode("default")
     stream.synchronize()
     assert_same(actual, expected)
+
+
+def test_pageable_parameters_and_steps_do_not_wait_for_the_gpu():
+    means, steps = torch.rand(2**18), torch.arange(2**18)  # the driver buffers small copies
+
+    def draw(device):
+        return tr.normal([2**18, 2], means, device=device, step=steps)
+
+    expected = draw("cpu")
+    draw("cuda")  # loads the kernels, and leaves pinned memory in torch's cache
+    torch.cuda.synchronize()
+    torch.cuda._sleep(2_000_000_000)
+    actual = draw("cuda")
+    assert not torch.cuda.current_stream().query()
+    means += 1
+    assert_same(actual, expected)
+
+
+def test_offloaded_shards_share_a_key_over_nccl_alone():
+    program = """
+import helpers, torch, torchrand
+from torch.distributed import HashStore, init_device_mesh, init_process_group, tensor
+
+init_process_group("nccl", store=HashStore(), rank=0, world_size=1)
+mesh = init_device_mesh("cuda", (1,))
+weight = tensor.zeros(5, 7, device_mesh=mesh, placements=[tensor.Shard(0)]).cpu()
+torch.manual_seed(1)
+actual = torchrand.uniform_(weight).to_local()
+torch.manual_seed(1)
+helpers.assert_same(actual, torchrand.uniform([5, 7]))
+assert actual.is_cpu
+helpers.leave_process_group()
+"""
+    run_python("-c", program, env=os.environ | {"NCCL_SOCKET_IFNAME": "lo"})
 
 
 @pytest.mark.skipif(torch.cuda.device_count() < 2, reason="needs two GPUs")
@@ -149,6 +195,7 @@ def test_manual_seed_governs_the_first_use_of_cuda(size):
     assert float(run_python("-c", program)) == tr.uniform((), device="cuda").item()
 
 
+@pytest.mark.bits
 def test_more_than_2_to_the_32_elements():
     n = 2**32 + 1001
     x = tr.uniform([n], 0, 256, torch.uint8, "cuda", seed=1)

@@ -1,5 +1,6 @@
 """Importing this adds the CPU target "host_grid": the CUDA kernels' bodies on an emulated grid."""
 
+import contextlib
 import ctypes
 import fcntl
 import os
@@ -12,6 +13,7 @@ HERE = Path(__file__).parent
 sys.path.append(str(HERE.parents[1]))
 
 from building import kernels  # noqa: E402
+from gpu import sass  # noqa: E402
 
 
 def build():
@@ -33,4 +35,27 @@ def build():
 # Worker processes and child programs inherit the result.
 if "TORCHRAND_HOST_GRID" not in os.environ:
     os.environ["TORCHRAND_HOST_GRID"] = str(build())
-ctypes.CDLL(os.environ["TORCHRAND_HOST_GRID"])
+_library = ctypes.CDLL(os.environ["TORCHRAND_HOST_GRID"])
+OnLaunch = ctypes.CFUNCTYPE(None, ctypes.c_char_p, ctypes.c_int64)
+
+
+class Observer(ctypes.Structure):
+    _fields_ = (("on_launch", OnLaunch), ("only_thread", ctypes.c_int64))
+
+
+@contextlib.contextmanager
+def launches(only_thread=-1):
+    """Runs on the grid, and afterwards holds the most threads that each kernel had, by name."""
+    seen, threads, target = [], {}, torchrand.cpu_target()
+    observer = Observer.in_dll(_library, "observer")
+    observer.on_launch = OnLaunch(lambda body, count: seen.append((count, body.decode())))
+    observer.only_thread = only_thread
+    torchrand.set_cpu_target("host_grid")
+    try:
+        yield threads
+    finally:
+        torchrand.set_cpu_target(target)
+        observer.on_launch, observer.only_thread = OnLaunch(), -1
+    seen.sort()
+    names = sass.readable([body.lstrip("*") for _, body in seen])
+    threads.update(zip(names, (count for count, _ in seen)))

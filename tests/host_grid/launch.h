@@ -2,15 +2,22 @@
 #pragma once
 
 #include <cstring>
+#include <typeinfo>
 
 #include "core/float_mode.h"
+#include "host_grid/observer.h"
 
 namespace torchrand::TORCHRAND_TARGET {
 
 template <class Body>
 void launch(const Body& body, int64_t threads, Queue) {
   if (threads < 1) throw std::length_error("torchrand: CUDA refuses an empty grid");
+  if (observer.on_launch) observer.on_launch(typeid(Body).name(), threads);
   const KeepSubnormals keep_subnormals;
+  if constexpr (!HasPhases<Body>) {
+    if (const int64_t only = observer.only_thread; only >= 0)
+      return body.run(only / kThreads, only % kThreads);
+  }
   // Backwards, so that a thread which writes past its share spoils a finished one.
   for (int64_t block = ceil_div(threads, kThreads) - 1; block >= 0; --block) {
     if constexpr (HasPhases<Body>) {
