@@ -104,8 +104,9 @@ def run_stages(stages: list[Stage], seconds: float, results: Path) -> bool:
         start, log = time.monotonic(), results / f"{stage.name}.log"
         deadline = start + (end - start) * stage.share / sum(s.share for s in stages[index:])
         log.write_text("")
-        outcomes = {run_until(deadline, command, log) for command in stage.commands}
-        outcome = next(word for word in ("FAILED", "out of time", "passed") if word in outcomes)
+        for command in stage.commands:
+            if (outcome := run_until(deadline, command, log)) != "passed":
+                break
         line = f"{stage.name}: {outcome} after {time.monotonic() - start:.0f} s"
         last_lines = log.read_text(errors="replace").splitlines()[
             -1 if outcome == "passed" else -8 :
