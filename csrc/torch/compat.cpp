@@ -6,6 +6,7 @@
 #include <ATen/SavedTensorHooks.h>
 #include <ATen/SequenceNumber.h>
 #include <ATen/core/LegacyTypeDispatch.h>
+#include <ATen/native/Resize.h>
 #include <c10/core/AutogradState.h>
 #include <torch/csrc/autograd/function.h>
 #include <torch/csrc/autograd/functions/utils.h>
@@ -96,6 +97,10 @@ Tensor empty_on_cpu(c10::IntArrayRef shape, c10::ScalarType dtype) {
 }
 
 void note_overwritten(const Tensor& tensor) { tensor.unsafeGetTensorImpl()->bump_version(); }
+
+void resize_output(const Tensor& out, c10::IntArrayRef shape) {
+  at::native::resize_output(out, shape);
+}
 
 bool is_unobserved() {
   const c10::DispatchKeySet included = c10::impl::tls_local_dispatch_key_set().included_;

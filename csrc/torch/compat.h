@@ -28,6 +28,9 @@ at::Tensor empty_on_cpu(c10::IntArrayRef shape, c10::ScalarType dtype);
 // Lets autograd notice that a saved tensor is stale.
 void note_overwritten(const at::Tensor& tensor);
 
+// As ATen's ops treat `out=`, with their warning if it held elements.
+void resize_output(const at::Tensor& out, c10::IntArrayRef shape);
+
 // Modes and transforms
 
 // True if no tracer, mode or transform is watching this thread. Public ops can then call kernels

@@ -133,8 +133,14 @@ void sample_in_place_with_key(const SamplerSpec& spec, const char* op, const Ten
   call.fill(tensor, KeyArray(op, key).apart_from(tensor));
 }
 
-std::vector<std::string>& sampler_names() {
-  static std::vector<std::string> names;
+std::vector<const SamplerSpec*>& samplers() {
+  static std::vector<const SamplerSpec*> defined;
+  return defined;
+}
+
+std::vector<std::string> sampler_names() {
+  std::vector<std::string> names;
+  for (const SamplerSpec* spec : samplers()) names.push_back(spec->name);
   return names;
 }
 
@@ -199,7 +205,7 @@ void SampleCall::fill(const Tensor& output, const KeyArray& keys) {
 }
 
 void define_sampler(const SamplerSpec& spec) {
-  const std::string name = sampler_names().emplace_back(spec.name);
+  const std::string name = samplers().emplace_back(&spec)->name;
   const std::string parameters = parameters_schema(spec.parameters);
   define_public_op(
       {name, join({"SymInt[] shape", parameters}), kPlacementSchema, "Tensor", spec.forms},
@@ -216,6 +222,10 @@ void define_sampler(const SamplerSpec& spec) {
   define_pure_op("_" + name + "_(" +
                      join({"Tensor(a!) tensor, Tensor key", parameters, kWindowSchema}) + ") -> ()",
                  typed(sample_in_place_with_key, spec), zero_gradients_in_place);
+}
+
+const SamplerSpec& sampler_named(std::string_view name) {
+  return **std::ranges::find(samplers(), name, &SamplerSpec::name);
 }
 
 TORCHRAND_DEFINE_OPS {

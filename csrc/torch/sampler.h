@@ -21,6 +21,9 @@ struct SamplerSpec {
 // outlive them.
 void define_sampler(const SamplerSpec& spec);
 
+// One that has been defined.
+const SamplerSpec& sampler_named(std::string_view name);
+
 // One call of a sampler: everything but its keys and its output.
 struct SampleCall {
   // Checks everything but the parameters' values.

@@ -189,6 +189,14 @@ Tensor Seeds::key_tensor(Device device) const {
               as_int64(seed_tensor, device), as_int64(seed2_tensor, device));
 }
 
+KeyArray unreplayed_key(const std::optional<at::Generator>& generator, Device device) {
+  const KeyJob job = compat::take_from_generator(generator, device);
+  if (job.seed.more) return {"key", write_keys(job, {}, device)};
+  KeyArray keys;
+  keys.keys.value = scalar::make_key(job);
+  return keys;
+}
+
 TORCHRAND_DEFINE_OPS {
   define_pure_op(
       "_draw_key(Tensor like, Generator? generator=None, SymInt seed=0, SymInt seed2=0) -> Tensor",

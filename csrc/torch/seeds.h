@@ -37,4 +37,7 @@ struct Seeds {
   Tensor key_tensor(Device device) const;
 };
 
+// The key of an unseeded call as torch would draw it: no checkpoint replays the generator.
+KeyArray unreplayed_key(const std::optional<at::Generator>& generator, Device device);
+
 }  // namespace torchrand
