@@ -2,6 +2,7 @@
 
 from torchrand import _compiling, _vmap, _workers, data, distributions, init, nn, tensorflow  # noqa: F401
 from torchrand._extension import library_path
+from torchrand._patch import patch_torch, unpatch_torch
 from torchrand._seeded import seeded
 from torchrand.cpu import cpu_target, cpu_targets, set_cpu_target
 from torchrand.ops import (
@@ -49,6 +50,7 @@ __all__ = [
     "normal_",
     "normal_like",
     "parameterized_truncated_normal",
+    "patch_torch",
     "permutation",
     "seeded",
     "set_cpu_target",
@@ -60,4 +62,5 @@ __all__ = [
     "uniform",
     "uniform_",
     "uniform_like",
+    "unpatch_torch",
 ]

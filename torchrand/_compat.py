@@ -3,11 +3,13 @@
 tests/test_compat.py fails if one of these changes its meaning.
 """
 
+import contextlib
 import ctypes
+import multiprocessing
 import random
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from types import FrameType
 from typing import Any
 
@@ -27,6 +29,21 @@ def _callers() -> Iterator[FrameType]:
     while frame:
         yield frame
         frame = frame.f_back
+
+
+@contextlib.contextmanager
+def _wrapping(module: Any, name: str, wrapper: Callable[..., Any]) -> Iterator[None]:
+    """Meanwhile, a call of the module's function goes to `wrapper(function, ...)`."""
+    function = getattr(module, name)
+
+    def wrapped(*args: Any, **kwargs: Any) -> Any:
+        return wrapper(function, *args, **kwargs)
+
+    setattr(module, name, wrapped)
+    try:
+        yield
+    finally:
+        setattr(module, name, function)
 
 
 # Ops
@@ -248,6 +265,22 @@ class WhenCudaStarts(torch.cuda._LazySeedTracker):
         torch.cuda._lazy_seed_tracker = self.earlier
 
 
+# torch.nn.init
+
+
+def wrapping_trunc_normal(wrapper: Callable[..., Any]) -> contextlib.AbstractContextManager[None]:
+    """Wraps what `trunc_normal_` calls, and so reaches those who have imported that name."""
+    return _wrapping(torch.nn.init, "_no_grad_trunc_normal_", wrapper)
+
+
+# multiprocessing
+
+
+def hand_to_new_processes(name: str, value: object) -> None:
+    """A spawned process unpickles the value after it imports the main module, and hands it on."""
+    multiprocessing.current_process()._config[name] = value  # type: ignore[attr-defined]
+
+
 # torch.func
 
 is_batched = torch._C._functorch.is_batchedtensor
@@ -278,6 +311,54 @@ def pieces_cut_within(placement: Any) -> int:
     if type(placement) is not Shard:
         raise ValueError(f"torchrand: tensor has placement={placement}, which is not supported")
     return 1
+
+
+@contextlib.contextmanager
+def handling_dtensor_ops(ops: Iterable[Any], handle: Callable[..., Any]) -> Iterator[None]:
+    """Meanwhile `handle(op, args, kwargs)` gets those ops, and may answer NotImplemented."""
+    from torch.distributed.tensor import DTensor
+
+    dispatcher: Any = DTensor._op_dispatcher
+    earlier = {op: dispatcher._custom_op_handlers.get(op) for op in ops}
+
+    def put(op: Any, one: Any) -> None:
+        dispatcher._custom_op_handlers[op] = one
+        if one is None:
+            del dispatcher._custom_op_handlers[op]
+
+    def handler(op: Any, args: Any, kwargs: Any) -> Any:
+        result = handle(op, args, kwargs)
+        if result is not NotImplemented:
+            return result
+        put(op, earlier[op])  # DTensor's own way is open only to an op without a handler
+        try:
+            return op(*args, **kwargs)
+        finally:
+            put(op, handler)
+
+    for op in earlier:
+        put(op, handler)
+    try:
+        yield
+    finally:
+        for op, one in earlier.items():
+            put(op, one)
+
+
+def wrapping_dtensor_factories(
+    wrapper: Callable[..., Any],
+) -> contextlib.AbstractContextManager[None]:
+    """Wraps what DTensor's `rand`, `ones` and so on call, with torch's factory first."""
+    from torch.distributed.tensor import _api
+
+    return _wrapping(_api, "_dtensor_init_helper", wrapper)
+
+
+def is_tracing_collectives() -> bool:
+    """True under a compiler, an exporter or fake tensors, where ranks cannot talk."""
+    from torch.distributed._functional_collectives import _are_we_tracing
+
+    return _are_we_tracing()
 
 
 # transformers

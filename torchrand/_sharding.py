@@ -145,6 +145,16 @@ def drop_in_shards(x: Any, p: Any, mask_dims: list[int] | None, rng: Seeds | Mod
     return type(x).from_local(*_apply_to_shard(drop, x, rng), shape=x.shape, stride=stride)
 
 
+def dropout_mask_in_shards(x: Any, p: float, rng: Seeds) -> Tensor:
+    """True where `drop_in_shards` keeps an element."""
+
+    def mask(part: Tensor, key: Tensor, *window: Any) -> Tensor:
+        return native._dropout_mask(key, part.shape, torch.bool, *parameter(p), *window)
+
+    stride = torch.empty(x.shape, device="meta").stride()
+    return type(x).from_local(*_apply_to_shard(mask, x, rng), shape=x.shape, stride=stride)
+
+
 def choose_in_shards(op: Any, weights: Any, settings: list[Any], rng: Seeds) -> Tensor:
     """Rows that are cut across ranks are gathered first. `settings` starts with the samples."""
 
