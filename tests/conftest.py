@@ -47,6 +47,7 @@ def restore_global_state():
     yield
     torchrand.set_cpu_target(target)
     torch.set_num_threads(threads)
+    torchrand.unpatch_torch()
 
 
 @pytest.fixture(params=["cpu", CUDA])
@@ -71,3 +72,8 @@ def fresh_compiler():
     # Before 2.13, inference graphs reorder draws: valid samples, but not eager's.
     with config.patch({} if torch.__version__ >= "2.13" else {"reorder_for_locality": False}):
         yield
+
+
+@pytest.fixture
+def patched():
+    torchrand.patch_torch()

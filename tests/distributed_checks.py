@@ -6,6 +6,7 @@ from unittest import mock
 import pytest
 import torch
 import torch.distributed as dist
+from distributed_patch_checks import check_patch
 from helpers import assert_same, leave_process_group
 from torch.distributed.device_mesh import init_device_mesh
 from torch.distributed.fsdp import fully_shard
@@ -159,8 +160,11 @@ if __name__ == "__main__":
     ):
         check(line)
     check_data_parallel_modules_and_sampler()
+    if dist.get_world_size() == 3:
+        check_patch(line)
     if dist.get_world_size() == 4:
         square = init_device_mesh("cpu", (2, 2), mesh_dim_names=("dp", "tp"))
         for check in (check_placements, check_unseeded, check_fsdp_over_tensor_parallelism):
             check(square)
+        check_patch(square)
     leave_process_group()

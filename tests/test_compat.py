@@ -1,5 +1,6 @@
 """Each use of torch's internals, so that a release which changes one fails here."""
 
+import multiprocessing
 import re
 
 import pytest
@@ -207,3 +208,51 @@ def test_tickets_change_the_generators_state_but_not_its_numbers(already_drawn):
         results.append((torch.get_rng_state(), torch.rand(2000)))
     assert not torch.equal(results[0][0], results[1][0])
     assert_same(results[0][1], results[1][1])
+
+
+# What the patch uses. distributed_patch_checks.py runs the DTensor parts on real ranks.
+
+
+def test_trunc_normal_calls_what_we_wrap():
+    from torch.nn.init import trunc_normal_
+
+    with _compat.wrapping_trunc_normal(lambda _, x, *numbers, generator: (*numbers, generator)):
+        assert trunc_normal_(torch.empty(1), 1, 2, 3, 4, 5) == (1, 2, 3, 4, 5)
+    assert 3 <= trunc_normal_(torch.empty(1), 3, 2, 3, 4) <= 4
+
+
+def test_a_new_process_is_handed_values():
+    _compat.hand_to_new_processes("torchrand_test", 7)
+    assert multiprocessing.Process()._config["torchrand_test"] == 7
+
+
+@pytest.fixture
+def lone_mesh():
+    from torch.testing._internal.distributed.fake_pg import FakeStore
+
+    torch.distributed.init_process_group("fake", store=FakeStore(), rank=0, world_size=1)
+    yield torch.distributed.init_device_mesh("cpu", (1,))
+    torch.distributed.destroy_process_group()
+
+
+def test_dtensor_asks_its_handlers_and_its_factories_share_a_helper(lone_mesh):
+    from torch.distributed import tensor
+
+    with _compat.wrapping_dtensor_factories(lambda _, factory, *args, **options: factory):
+        assert tensor.randn(1, device_mesh=lone_mesh) is torch.randn
+    x = tensor.ones(1, device_mesh=lone_mesh)
+    answers = [x, NotImplemented, x]
+    with _compat.handling_dtensor_ops([torch.ops.aten.neg.default], lambda *_: answers.pop()):
+        assert [(-x).to_local().item() for _ in range(3)] == [1, -1, 1]
+    assert (-x).to_local() == -1
+
+
+def test_tracing_of_collectives_shows():
+    assert not _compat.is_tracing_collectives()
+    with torch._subclasses.FakeTensorMode():
+        assert _compat.is_tracing_collectives()
+
+
+def test_resizing_an_output_warns_as_torch_does(patched):
+    with pytest.warns(UserWarning, match="was resized"):
+        assert torch.normal(0.0, torch.ones(3), out=torch.empty(2)).shape == (3,)

@@ -60,6 +60,12 @@ def two_epochs(batch_size, order, **workers):
     return torch.stack(epochs)
 
 
+@pytest.fixture(autouse=True, params=["patch off", "patch on"])
+def either_switch(request):
+    if request.param == "patch on":
+        tr.patch_torch()
+
+
 def test_other_pixels_for_each_sample_and_epoch():
     *alone, together = two_epochs(ITEMS, order=1).unbind(2)
     assert len(together.flatten(0, 1).unique(dim=0)) == 2 * ITEMS
