@@ -101,6 +101,7 @@ def main() -> None:
     from cuda_cases import cuda_cases
     from draw_cases import draw_cases, draw_surface
     from job_cases import job_cases
+    from patch_cases import patch_cases
 
     import torchrand
 
@@ -114,6 +115,7 @@ def main() -> None:
         *([] if on_gpu else [*draw_cases(), *corner_cases(), *job_cases()]),
         *distribution_cases.targets(arguments.device),
         *(cases.thread_cases() if len(cores) > 1 and not on_gpu else []),
+        *patch_cases(arguments.device),
         *cases.surface(arguments.device, [int(size) for size in arguments.sizes]),
         *([] if on_gpu else draw_surface([int(size) for size in arguments.sizes])),
     ]

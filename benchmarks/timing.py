@@ -2,13 +2,30 @@
 
 import time
 from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
 
 import torch
 
 Work = Callable[[], object]
 
 
+@dataclass
+class Within:
+    """Work that runs in a context, whose start and end are not timed."""
+
+    context: Callable[[], AbstractContextManager[object]]
+    work: Work
+
+    def __call__(self) -> object:
+        with self.context():
+            return self.work()
+
+
 def _seconds_per_call(work: Work, calls: int) -> float:
+    if isinstance(work, Within):
+        with work.context():
+            return _seconds_per_call(work.work, calls)
     on_gpu = torch.cuda.is_initialized()
     if on_gpu:
         torch.cuda.synchronize()
