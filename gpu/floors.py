@@ -48,13 +48,13 @@ CASES = [
     Case("truncated normal, bfloat16", fill("truncated_normal"), 2.0, "bfloat16"),
     Case("parameterized, numbers", fill(BOUNDED), 1.6),
     Case("parameterized, per batch", fill(BOUNDED, 1), 2.0, calls=PLANNING),
-    Case("parameterized, rows of 128", fill(BOUNDED, 1), 2.5, per_thread=32, calls=PLANNING),
+    Case("parameterized, rows of 128", fill(BOUNDED, 1), 2.5, per_thread=64, calls=PLANNING),
     Case("parameterized, last dimension", fill(BOUNDED, 4), 3.0, calls=f"{PLANNING}|by_division"),
     Case("uniform, a step for each sample", fill("uniform"), 0.8),
     Case("truncated normal, a step for each sample", fill("truncated_normal"), 1.2),
     Case("normal", fill("normal"), 1.2),
-    Case("dropout", DROPOUT, 0.6, per_thread=512),
-    Case("dropout, bfloat16", DROPOUT, 1.0, "bfloat16", per_thread=512),
+    Case("dropout", DROPOUT, 0.6, per_thread=128),
+    Case("dropout, bfloat16", DROPOUT, 1.0, "bfloat16", per_thread=128),
 ]
 
 
@@ -88,7 +88,8 @@ class Kernel:
     def count(self, case: Case) -> tuple[float, float, float]:
         """For each element: instructions in the main loop, those around it, and bytes moved."""
         size = {"float32": 4, "bfloat16": 2}[case.dtype]
-        (loop,) = (loop for loop in self.main_loops() if stored_dtype(loop) == case.dtype)
+        loops = [loop for loop in self.main_loops() if stored_dtype(loop) == case.dtype]
+        loop = min(loops, key=lambda loop: len(loop.code))  # another may serve unusual regimes
         bits = re.findall(r"(LD|ST)G\.E\.(\d+)", str(loop.code))
         elements = sum(int(width) for kind, width in bits if kind == "ST") / 8 / size
         inside = self.round_of(loop)

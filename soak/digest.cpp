@@ -108,9 +108,10 @@ uint64_t choice_hash(const ChoiceKernels& kernels) {
       Words chosen(rows * samples);
       const Weights weights{values.data(),         Dtype::Float32, are_logits, rows, length, 1,
                             {1, {rows}, {length}}, surveys.data()};
-      const ChoiceJob job{weights, samples, runs_of(kCount),
-                          reinterpret_cast<int64_t*>(chosen.data()), nullptr};
-      kernels.survey(weights, nullptr);
+      const ChoiceJob job{weights,         samples,
+                          runs_of(kCount), reinterpret_cast<int64_t*>(chosen.data()),
+                          nullptr,         false};
+      kernels.survey(weights);
       kernels.with_replacement(job, nullptr);
       absorb(hash, chosen);
       if (!are_logits) kernels.race(job, nullptr);

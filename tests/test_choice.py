@@ -40,14 +40,15 @@ def test_follows_the_documented_streams(backend, n, samples):
 
 
 @pytest.mark.parametrize("dtype", FLOATS)
-@pytest.mark.parametrize("shape", [(5,), (700, 3), (3, 33), (2, 2, 257), (9, 1031), (70_001,)])
+@pytest.mark.parametrize("shape", [(5,), (700, 3), (8200, 40), (3, 33), (2, 2, 257), (9, 1031), (2, 9000), (70_001,)])
 def test_backends_threads_and_strides_agree(backend, dtype, shape):
     def draws(x):
         return [
             tr.categorical(x, seed=1),
-            tr.categorical(x, 300 if len(shape) > 1 else 5000, seed=1),
+            tr.categorical(x, min(5000, 200_000 // x[..., 0].numel()), seed=1),
             tr.multinomial(x.abs(), 2, True, seed=1),
             tr.multinomial(x.abs() + 1, shape[-1] // 3 + 2, seed=1),
+            *(tr.multinomial(x.abs() + 1, min(k, shape[-1]), seed=1) for k in (3, 1000)),
         ]
 
     x, chosen = (3 * torch.randn(*shape, 2)).to(backend, dtype)[..., 0], tr.cpu_target()

@@ -20,7 +20,7 @@ OURS = torch.ops.torchrand
 def test_private_names_stand_in_one_file_for_each_language():
     private = {
         "torchrand/**/*.py": r"torch(\.\w+)*\._(?!_)|from torch\b\S* import _|\._(op|schema)\b",
-        "csrc/[tp]*/**/*.*": r"(at|c10)::(impl|detail)::|unsafeGet|\w(\.|->)_[a-z]|state\.\w+_\b",
+        "csrc/[tp]*/**/*.*": r"(at|c10)::(impl|detail)::|unsafeGet|\w(\.|->)_[a-z]|\bstate\.\w+_\b",
     }
     for files, pattern in private.items():
         users = [path.stem for path in ROOT.glob(files) if re.search(pattern, path.read_text())]
@@ -87,7 +87,7 @@ def test_the_jit_tracer_can_be_paused_and_written_to():
 @pytest.mark.usefixtures("fresh_compiler")
 def test_what_a_compiler_knows_of_numbers():
     def function(x, number):
-        return x + _compat.is_compiled_in(number) + 2 * _compat.holds_or_unknown(x.item() > 5)
+        return x + _compat.is_compiled_in(number) + 2 * _compat.holds_or_unknown((x - 1).item() > 5)
 
     compiled = torch.compile(function, backend="eager", fullgraph=True)
     assert [compiled(torch.tensor(0), number).item() for number in (0.5, 0.25)] == [3, 2]

@@ -178,11 +178,23 @@ def test_what_is_on_the_cpu_cannot_be_captured(arguments):
         captured(lambda: tr.uniform([3], device="cuda", **given))
 
 
-def test_bad_values_in_a_cuda_tensor_fail_on_the_device():
-    program = """
+@pytest.mark.parametrize(
+    "call",
+    [
+        "truncated_normal([3], std=-ones)",
+        "categorical(ones * torch.nan)",
+        "multinomial(ones.repeat(20_000) * 0, 1)",
+        "multinomial(ones.cumsum(0) - 2, 2)",
+        "multinomial(ones.cumsum(0) - 1, 3)",
+        "multinomial(ones.repeat(700).cumsum(0) - 1, 2100)",
+    ],
+)
+def test_bad_values_in_a_cuda_tensor_fail_on_the_device(call):
+    program = f"""
 import pytest, torch, torchrand
+ones = torch.ones(3, device="cuda")
 with pytest.raises(RuntimeError, match="device-side assert"):
-    torchrand.truncated_normal([3], std=-torch.ones(3, device="cuda")).cpu()
+    torchrand.{call}.cpu()
 """
     run_python("-c", program)
 

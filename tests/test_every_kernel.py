@@ -72,9 +72,10 @@ def dropouts(device):
 
 def choices(device):
     for dtype in FLOATS:
-        weights = tr.uniform([3, 1000], 1, 2, dtype, device, seed=1)
-        yield tr.categorical(weights, 7, seed=1)
-        yield tr.multinomial(weights, 7, seed=1)
+        for shape in ([9, 8], [3, 100], [3, 1000], [1, 33_000], [2500, 14]):
+            weights = tr.uniform(shape, 1, 2, dtype, device, seed=1)
+            yield from (tr.categorical(weights, samples, seed=1) for samples in (1, 7))
+            yield tr.multinomial(weights, 7, seed=1)
 
 
 def shuffles(device):

@@ -38,7 +38,7 @@ def test_transposed_stores_coalesce(shape, order, dtype):
     ("call", "passes"),
     [
         (lambda: tr.shuffle(torch.zeros(4096, 196), 1, True), ["ShortPermutations"]),
-        (lambda: tr.categorical(torch.zeros(1, 150_000)), ["SurveyRows", "SumSegments"]),
+        (lambda: tr.categorical(torch.zeros(1, 150_000)), ["FindPeaks", "SumPieces"]),
     ],
 )
 def test_every_sm_gets_a_block(call, passes):

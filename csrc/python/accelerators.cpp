@@ -1,5 +1,7 @@
 #include "python/accelerators.h"
 
+#include <torch/csrc/utils/device_lazy_init.h>
+
 #include "torch/compat.h"
 
 namespace torchrand {
@@ -85,8 +87,7 @@ class WrapperCall {
              parser_.read(parameter.tensor_slot, object, stack);
     }
     const c10::IValue& value = stack[parameter.slot];
-    if (value.isDevice())
-      return !value.toDevice().is_cuda();  // which the function may have to start
+    if (value.isDevice() && value.toDevice().is_cuda()) torch::utils::device_lazy_init(at::kCUDA);
     return !value.isTensor() || !PyObject_HasAttr(object, mark_.ptr());
   }
 

@@ -51,6 +51,10 @@ bool QuickParser::read(size_t slot, PyObject* object, torch::jit::Stack& stack) 
     case TypeKind::BoolType:
       return PyBool_Check(object) && accept(object == Py_True);
     case TypeKind::DeviceObjType:
+      for (const auto& [name, type] : {std::pair{"cuda", at::kCUDA}, {"cpu", at::kCPU}}) {
+        if (PyUnicode_Check(object) && !PyUnicode_CompareWithASCIIString(object, name))
+          return accept(c10::Device(type));
+      }
       return THPDevice_Check(object) && accept(reinterpret_cast<THPDevice*>(object)->device);
     case TypeKind::GeneratorType:
       return THPGenerator_Check(object) && accept(reinterpret_cast<THPGenerator*>(object)->cdata);

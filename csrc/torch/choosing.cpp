@@ -1,11 +1,24 @@
 #include "torch/choosing.h"
 
+#include <ATen/ops/_assert_async.h>
+
 #include "rows/race.h"
 #include "rows/weights.h"
 #include "torch/devices.h"
 #include "torch/layout.h"
 
 namespace torchrand {
+namespace {
+
+Tensor first_to_arrive(const Tensor& times, int64_t samples) {
+  const int64_t mask = scalar::index_mask(times.size(-1));
+  const Tensor first = std::get<0>(times.topk(samples, -1, /*largest=*/false));
+  at::_assert_async(first.select(-1, -1).lt(scalar::kNever - mask).all(),
+                    "torchrand: a row has too few positive weights");
+  return first.bitwise_and_(mask);
+}
+
+}  // namespace
 
 ChoiceCall::ChoiceCall(const char* op, const Tensor& weights, bool are_logits, SymInt samples,
                        bool replacement, Window window)
@@ -50,11 +63,12 @@ void ChoiceCall::survey() {
   weights.length = weights_.size(-1), weights.stride = weights_.stride(-1);
   weights.rows = weights_.numel() / weights.length;
   make_walk(weights.row_walk, weights_.sizes().slice(0, weights_.dim() - 1), weights_.strides());
-  surveys_ = allocate_zeros(weights.rows * sizeof(Survey), weights_.device());
+  if (!weights_.is_cpu()) return;
+  surveys_ = allocate({weights.rows * int64_t{sizeof(Survey)}}, at::kByte, at::kCPU);
   weights.surveys = static_cast<Survey*>(surveys_.mutable_data_ptr());
-  const Launcher launcher(weights_.device());
-  launcher->choice().survey(weights, launcher.queue);
-  for (int64_t row = 0; weights_.is_cpu() && row < weights.rows; ++row) {
+  std::fill_n(weights.surveys, weights.rows, Survey{});
+  host_target().choice().survey(weights);
+  for (int64_t row = 0; row < weights.rows; ++row) {
     if (!scalar::can_give(weights.surveys[row], is_race_ ? samples_.expect_int() : 1))
       refuse_row(row);
   }
@@ -92,26 +106,21 @@ Tensor ChoiceCall::choose(const KeyArray& keys) const {
   if (weights_.numel() == 0 || samples_ == 0) return allocate(shape, at::kLong, device);
   const Launcher launcher(device);
   const ChoiceKernels kernels = launcher->choice();
-  const bool writes_all = is_race_ && !kernels.race_selects;
-  Tensor output = allocate(writes_all ? weights_.sym_sizes() : shape, at::kLong, device);
-
   ChoiceJob job;
   job.weights = described_;
   job.samples = samples_.expect_int();
+  job.is_race = is_race_;
+  const bool writes_times = is_race_ && !kernels.race_selects(job);
+  const Tensor output = allocate(writes_times ? weights_.sym_sizes() : shape, at::kLong, device);
   job.output = output.mutable_data_ptr<int64_t>();
-  if (is_race_) {
-    describe_streams(job.streams, keys, weights_.sizes(), window_);
-    kernels.race(job, launcher.queue);
-    if (writes_all) output = std::get<0>(output.topk(job.samples, -1, /*largest=*/false));
-    return output.bitwise_and_(static_cast<int64_t>(scalar::index_mask(described_.length)));
-  }
+  const c10::DataPtr workspace = allocate_workspace(kernels.workspace_bytes(job), device);
+  job.workspace = workspace.get();
+
   Window window = window_;
-  if (window.is_given) window.logical_shape.back() = samples_;
-  describe_streams(job.streams, keys, output.sizes(), window);
-  const Tensor workspace = allocate_zeros(kernels.workspace_bytes(job), device);
-  job.workspace = workspace.mutable_data_ptr();
-  kernels.with_replacement(job, launcher.queue);
-  return output;
+  if (window.is_given && !is_race_) window.logical_shape.back() = samples_;
+  describe_streams(job.streams, keys, (is_race_ ? weights_ : output).sizes(), window);
+  (is_race_ ? kernels.race : kernels.with_replacement)(job, launcher.queue);
+  return writes_times ? first_to_arrive(output, job.samples) : output;
 }
 
 }  // namespace torchrand

@@ -12,7 +12,8 @@ class ChoiceCall {
   ChoiceCall(const char* op, const Tensor& weights, bool are_logits, SymInt samples,
              bool replacement, Window window = {});
 
-  // The first pass. On a CPU it refuses bad values, before any key has been drawn.
+  // On a CPU this refuses bad values, before any key has been drawn. A GPU's kernels assert
+  // instead.
   void survey();
 
   Tensor choose(const KeyArray& keys) const;

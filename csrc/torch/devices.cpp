@@ -4,6 +4,7 @@
 #include <ATen/ops/empty_like.h>
 
 #ifdef TORCHRAND_WITH_CUDA
+#include <c10/cuda/CUDACachingAllocator.h>
 #include <c10/cuda/CUDAGraphsC10Utils.h>
 #include <c10/cuda/CUDAGuard.h>
 #endif
@@ -20,22 +21,20 @@ Device Placement::choose_device(const char* op, const Tensor& position,
                         : moved ? position.device()
                                 : of_tensors.value_or(default_device.value_or(at::kCPU));
   check_device(op, "the output", chosen);
-  // Asking the allocator resolves a bare "cuda", for fake tensors too.
-  if (chosen.is_cuda() && !chosen.has_index()) return at::empty({0}, at::device(chosen)).device();
-  return chosen.is_cuda() ? chosen : Device(chosen.type());
+  if (!chosen.is_cuda()) return chosen.type();
+  if (chosen.has_index()) return chosen;
+#ifdef TORCHRAND_WITH_CUDA
+  if (compat::is_unobserved() && c10::cuda::device_count())
+    return {at::kCUDA, c10::cuda::current_device()};
+#endif
+  // Asking the allocator takes as long as a small draw, but serves fake tensors too.
+  return at::empty({0}, at::device(chosen)).device();
 }
 
 Tensor allocate(SymIntArrayRef shape, ScalarType dtype, Device device) {
   if (!device.is_cpu()) return at::empty_symint(shape, at::dtype(dtype).device(device));
   Tensor tensor = compat::empty_on_cpu(C10_AS_INTARRAYREF_SLOW(shape), dtype);
   prefer_huge_pages(tensor.const_data_ptr(), tensor.nbytes());
-  return tensor;
-}
-
-Tensor allocate_zeros(int64_t bytes, Device device) {
-  Tensor tensor = allocate({bytes}, at::kByte, device);
-  if (!device.is_cpu()) return tensor.zero_();
-  std::fill_n(tensor.mutable_data_ptr<uint8_t>(), bytes, 0);
   return tensor;
 }
 
@@ -74,6 +73,13 @@ Tensor bring_to(Device device, const Tensor& tensor) {
   // A copy from pageable memory may wait for the GPU, and the caller may change its own pinned one.
   const Tensor staged = at::empty(tensor.sizes(), tensor.options().pinned_memory(true));
   return staged.copy_(tensor).to(tensor.options().device(device), /*non_blocking=*/true);
+}
+
+c10::DataPtr allocate_workspace(int64_t bytes, Device device) {
+#ifdef TORCHRAND_WITH_CUDA
+  if (device.is_cuda()) return c10::cuda::CUDACachingAllocator::get()->allocate(bytes);
+#endif
+  return c10::GetAllocator(device.type())->allocate(bytes);
 }
 
 #ifdef TORCHRAND_WITH_CUDA

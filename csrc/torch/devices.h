@@ -20,8 +20,10 @@ struct Placement {
 };
 
 Tensor allocate(SymIntArrayRef shape, ScalarType dtype, Device device);
-Tensor allocate_zeros(int64_t bytes, Device device);
 Tensor allocate_like(const Tensor& tensor, std::optional<ScalarType> dtype = {});
+
+// For kernels on the current device and stream. It is quicker to get than a tensor.
+c10::DataPtr allocate_workspace(int64_t bytes, Device device);
 
 // As Tensor::contiguous, but several times faster for a transposed one.
 bool is_transposed(const Tensor& tensor);

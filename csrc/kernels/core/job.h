@@ -152,7 +152,7 @@ struct GatherJob {
   Rearrangement data;
 };
 
-// What a first pass learns of a row. It starts as zeros.
+// What a CPU's first pass learns of a row. It starts as zeros.
 struct Survey {
   uint64_t peak;      // the greatest value, in bits that order as the values do
   uint64_t drawable;  // how many have a positive weight
@@ -175,7 +175,8 @@ struct ChoiceJob {
   int64_t samples;
   Streams streams;
   int64_t* output;
-  void* workspace;  // zeros
+  void* workspace;
+  bool is_race;  // without replacement
 };
 
 }  // namespace torchrand

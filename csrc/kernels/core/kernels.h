@@ -31,12 +31,12 @@ struct ShuffleKernels {
 };
 
 struct ChoiceKernels {
-  void (*survey)(const Weights&, Queue);
+  void (*survey)(const Weights&);  // on CPU targets only, whose other kernels need it to have run
   int64_t (*workspace_bytes)(const ChoiceJob&);
   void (*with_replacement)(const ChoiceJob&, Queue);
-  // Writes the times of rows/race.h: on a CPU each row's least in order, and on a GPU all of them.
+  // Writes the samples or, if it does not select them, all the times of rows/race.h.
   void (*race)(const ChoiceJob&, Queue);
-  bool race_selects;
+  bool (*race_selects)(const ChoiceJob&);
 };
 
 struct KeyKernels {

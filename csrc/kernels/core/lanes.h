@@ -109,6 +109,28 @@ TORCHRAND_INLINE auto max(A a, B b) {
   return lane_max(V(a), V(b));
 }
 
+// min and max for numbers whose sign bit is clear, and that are not NaN. A GPU compares their bits
+// in one instruction instead of two, and then knows the sign of the lesser.
+template <class A, class B>
+TORCHRAND_INLINE auto min_of_sizes(A limit, B x) {
+  return min(limit, x);
+}
+
+template <class A, class B>
+TORCHRAND_INLINE auto max_of_sizes(A limit, B x) {
+  return max(limit, x);
+}
+
+#ifdef __CUDA_ARCH__
+TORCHRAND_INLINE float min_of_sizes(float limit, float x) {
+  return reinterpret<float>(min(reinterpret<uint32_t>(limit) & ~0u >> 1, reinterpret<uint32_t>(x)));
+}
+
+TORCHRAND_INLINE float max_of_sizes(float limit, float x) {
+  return reinterpret<float>(max(reinterpret<uint32_t>(limit), reinterpret<uint32_t>(x)));
+}
+#endif
+
 template <class V, class B>
 TORCHRAND_INLINE V clamp(V x, B low, B high) {
   return min(high, max(low, x));

@@ -19,6 +19,7 @@ struct SamplerBase : Source {
   using Work = WorkType;
   using Value = std::conditional_t<Floating<Work>, Work, int64_t>;
   static constexpr Rounding kRounding = Rounding::Nearest;
+  static constexpr bool kIsOftenUnusual = false;  // earns its other regimes a CUDA main loop too
 
   static bool gives(Dtype dtype) { return works_in<Work>(dtype) && dtype != Dtype::Bool; }
 };

@@ -91,7 +91,7 @@ void race_piece(const ChoiceJob& job, int64_t row, int64_t begin, int64_t length
   least.merge_into(job.output + row * job.samples);
 }
 
-void survey(const Weights& weights, Queue) {
+void survey(const Weights& weights) {
   with_weight_type(weights.dtype, [&]<class Real>(Real) {
     if (for_each_pack_of_short_rows<Real>(weights,
                                           [](int64_t, const auto& rows) { rows.survey(); }))
@@ -115,10 +115,16 @@ void race(const ChoiceJob& job, Queue) {
   for_each_piece(
       job.weights.rows, job.weights.length, kGrain,
       [&](int64_t row, int64_t first, int64_t count) { race_piece(job, row, first, count); });
+  const uint64_t mask = index_mask(job.weights.length);
+  for (int64_t i = 0; i < job.weights.rows * job.samples; ++i) job.output[i] &= mask;
 }
+
+bool race_selects(const ChoiceJob&) { return true; }
 
 }  // namespace
 
-ChoiceKernels choice_kernels() { return {survey, workspace_bytes, with_replacement, race, true}; }
+ChoiceKernels choice_kernels() {
+  return {survey, workspace_bytes, with_replacement, race, race_selects};
+}
 
 }  // namespace torchrand::TORCHRAND_TARGET

@@ -54,12 +54,16 @@ struct alignas(sizeof(T) * kCount < 16 ? sizeof(T) * kCount : 16) Chunk {
   // Stores those values that lie inside the panel, from `column` on.
   TORCHRAND_INLINE void store_inside(T* panel, int64_t length, int64_t column,
                                      int64_t stride) const {
-    const bool is_whole = column >= 0 && column + kCount <= length;
-    if (is_whole && stride == 1 && fits_at(panel + column)) return store(panel + column);
-    TORCHRAND_UNROLL
-    for (int i = 0; i < kCount; ++i) {
-      if (column + i >= 0 && column + i < length) panel[(column + i) * stride] = value[i];
-    }
+    T* to = panel + column * stride;
+    const auto store_where = [&](auto is_inside) {
+      TORCHRAND_UNROLL
+      for (int i = 0; i < kCount; ++i, to += stride) {
+        if (is_inside(column + i)) *to = value[i];
+      }
+    };
+    if (column < 0 || column + kCount > length)
+      return store_where([&](uint64_t at) { return at < static_cast<uint64_t>(length); });
+    stride == 1 && fits_at(to) ? store(to) : store_where([](int64_t) { return true; });
   }
 };
 

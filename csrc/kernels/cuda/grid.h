@@ -21,7 +21,7 @@ inline constexpr int64_t kBusyThreads = kThreads * 1024;
 template <class Body>
 concept HasPhases = requires { typename Body::Shared; };
 
-// How many blocks must fit in an SM. It leaves a thread 255, 128 or 80 registers for 1, 2 or 3.
+// How many blocks must fit in an SM. It leaves a thread 255, 128, 80 or 64 registers.
 template <class Body>
 inline constexpr int kResidentBlocks = 1;
 template <class Body>

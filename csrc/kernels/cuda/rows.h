@@ -20,29 +20,6 @@ struct Member {
   }
 };
 
-// Adds to a number that other threads add to, or raises it. A team's warps each make one atomic
-// step.
-enum class Combine { Add, Max };
-
-template <Combine kHow>
-TORCHRAND_INLINE void contribute([[maybe_unused]] const Member& member, uint64_t value,
-                                 uint64_t& result) {
-  const auto combine = [](uint64_t a, uint64_t b) {
-    return kHow == Combine::Add ? a + b : max(a, b);
-  };
-#ifdef __CUDA_ARCH__
-  const int lanes = min(member.team_size, kWarp);
-  const unsigned team = ~0u >> (kWarp - lanes) << (threadIdx.x % kWarp & -lanes);
-  for (int apart = 1; apart < lanes; apart *= 2)
-    value = combine(value, __shfl_xor_sync(team, value, apart));
-  if (member.rank % kWarp > 0) return;
-  auto* const shared = reinterpret_cast<unsigned long long*>(&result);
-  kHow == Combine::Add ? atomicAdd(shared, value) : atomicMax(shared, value);
-#else
-  result = combine(result, value);
-#endif
-}
-
 struct Teams {
   int64_t length, piece_length;
   Divisor rows, pieces;

@@ -52,7 +52,8 @@ struct Fill {
   static constexpr int kCount = S::kPerBlock, kKept = kPlans > 0 ? kPlans : 1;
   // Plans stay in registers, so larger ones leave room for fewer blocks.
   static constexpr int kPlanBytes = kPlans * sizeof(PlanOf<S>);
-  static constexpr int kResidentBlocks = 1 + (kPlanBytes < 256) + (kPlans <= 1 && kPlanBytes < 128);
+  static constexpr int kResidentBlocks =
+      2 - (sizeof(Work) == 8 && kPlanBytes >= 256) + (kPlans <= 1 && kPlanBytes < 128);
 
   Strips strips;
   void* output;
@@ -86,7 +87,17 @@ struct Fill {
 
   TORCHRAND_INLINE void fill(Reader top, const PlanOf<S>* plans, int64_t offset) const {
     top.hold_round_keys();
-    top.for_each_but(fill_usual(top, plans, offset), [&](const Reader& reader) {
+    PlanOf<S> usual[kKept];
+    bool is_usual = true;
+    TORCHRAND_UNROLL
+    for (int i = 0; i < kKept; ++i) is_usual &= assume_usual(usual[i] = plans[i]);
+    Lines done;
+    if (is_usual) {
+      done = fill_plain(top, usual, offset);
+    } else if constexpr (S::kIsOftenUnusual && kPlans == 0) {
+      done = fill_plain(top, plans, offset);
+    }
+    top.for_each_but(done, [&](const Reader& reader) {
       Work values[kCount];
       sample(reader, plans, values);
       with_stored_type<Work>(dtype, [&](auto out) {
@@ -98,21 +109,18 @@ struct Fill {
     });
   }
 
-  // The main loop: whole, aligned chunks in the usual regime. Returns the lines that it has filled.
-  TORCHRAND_INLINE Lines fill_usual(const Reader& top, const PlanOf<S>* plans,
+  // The main loop: whole, aligned chunks. Returns the lines that it has filled.
+  TORCHRAND_INLINE Lines fill_plain(const Reader& top, const PlanOf<S>* plans,
                                     int64_t offset) const {
-    PlanOf<S> usual[kKept];
-    bool applies = output_walk.stride[0] == 1;
-    TORCHRAND_UNROLL
-    for (int i = 0; i < kKept; ++i) applies &= assume_usual(usual[i] = plans[i]);
     Lines lines;
     with_stored_type<Work>(dtype, [&](auto out) {
       using Out = decltype(out);
       Out* const panel = static_cast<Out*>(output) + offset;
-      if (applies && Chunk<Out, kCount>::fits_at(panel + top.column)) lines = top.plain_lines();
+      if (output_walk.stride[0] == 1 && Chunk<Out, kCount>::fits_at(panel + top.column))
+        lines = top.plain_lines();
       const auto fill_chunk = [&](const Reader& reader, Out* to) {
         Work values[kCount];
-        sample(reader, usual, values);
+        sample(reader, plans, values);
         encode_chunk<Out, S::kRounding>(values).store(to);
       };
       top.for_each_of(lines, fill_chunk, panel);
@@ -123,7 +131,9 @@ struct Fill {
 
 Strips deal(const SampleJob& job, int per_block, int64_t period) {
   const Walk& walk = job.output_walk;
-  Strips::Wishes wish{job.count, min(job.streams.run_length, walk.size[0]), per_block, false};
+  const int64_t chunks_in_sector = ceil_div(32, per_block * size_of(job.sets.dtype));
+  Strips::Wishes wish{
+      job.count, min(job.streams.run_length, walk.size[0]), per_block, false, 64, chunks_in_sector};
   if (period) {
     wish.period = std::lcm(period, per_block) / per_block;
   } else {

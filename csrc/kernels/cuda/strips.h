@@ -26,7 +26,8 @@ struct Strips {
   struct Wishes {
     int64_t count, panel_length;
     int chunk_length;
-    bool is_aligned;     // every panel starts at the start of a Philox block
+    bool is_aligned;  // every panel starts at the start of a Philox block
+    int64_t most_depth, least_width;
     int64_t period = 0;  // in chunks; if not 0, lines must be a multiple of it
     int64_t interleaved = 1, spacing = 1;
   };
@@ -36,10 +37,11 @@ struct Strips {
     const int64_t panels = wish.count / panel_length;
     const int64_t chunks =
         ceil_div(panel_length + (wish.is_aligned ? 0 : wish.chunk_length - 1), wish.chunk_length);
-    const int64_t most_depth = clamp<int64_t, int64_t>(panels * chunks / kBusyThreads, 1, 64);
-    // A warp's worth, or for short panels as little as fills two 32-byte sectors.
-    int64_t width =
-        min(max(ceil_div(chunks, most_depth), int64_t{4}), ceil_div(kWarp, wish.interleaved));
+    const int64_t most_depth =
+        clamp<int64_t, int64_t>(panels * chunks / kBusyThreads, 1, wish.most_depth);
+    // A block's worth, or less for short panels, whose threads would otherwise do little each.
+    int64_t width = min(max(ceil_div(chunks, most_depth), wish.least_width),
+                        ceil_div(kThreads, wish.interleaved));
     if (wish.period) width = ceil_div(width, wish.period) * wish.period;
     across = min(width, chunks);
     const int64_t lines = ceil_div(chunks, across.value);

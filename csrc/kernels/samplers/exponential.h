@@ -12,8 +12,11 @@ struct Sampler : OneWordSampler<Real, stream_tag("expon")> {
 
   template <class V>
   struct Plan {
-    V rate;
+    V mean;
+    V boost;  // 0 if no sample can overflow, and else a factor that `mean` leaves out of 1 / rate
     Range<V> range;
+
+    TORCHRAND_INLINE V& regime() { return boost; }
   };
 
   template <class Set, class Require>
@@ -23,13 +26,22 @@ struct Sampler : OneWordSampler<Real, stream_tag("expon")> {
 
   template <class Set>
   static TORCHRAND_INLINE auto plan(const Set& set) {
-    return Plan<typename Set::Lanes>{set[0],
-                                     {least_positive<Real>(set.dtype), largest<Real>(set.dtype)}};
+    const auto rate = set[0];
+    const Real most = largest<Real>(set.dtype);
+    const auto boost = select(rate < by_width<Real>(0x1p-120, 0x1p-1000), Real(0x1p80), Real(1));
+    return Plan<typename Set::Lanes>{
+        Real(1) / (rate * boost),
+        select(rate * most > Real(64) && boost == Real(1), Real(0), boost),
+        {least_positive<Real>(set.dtype), most}};
   }
 
   template <class V, class Words>
   static TORCHRAND_INLINE auto sample(const Plan<V>& plan, Words words) {
-    return clamp(unit_exponential(words(0)) / plan.rate, plan.range.first, plan.range.last);
+    auto x = unit_exponential(words(0)) * plan.mean;
+    if (const auto may_overflow = plan.boost != Real(0); any(may_overflow)) [[unlikely]] {
+      x = select(may_overflow, min(plan.range.last, x * plan.boost), x);
+    }
+    return max_of_sizes(plan.range.first, x);
   }
 };
 

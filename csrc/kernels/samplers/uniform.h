@@ -15,6 +15,7 @@ template <Floating Real>
 struct Sampler<Real> : OneWordSampler<Real, stream_tag("uniform")> {
   static constexpr int kParameters = 2, kLowerBound = 0;
   static constexpr Rounding kRounding = Rounding::Down;
+  static constexpr bool kIsOftenUnusual = true;  // layers start from a uniform about 0
 
   template <class V>
   struct Plan {
@@ -57,12 +58,10 @@ struct Sampler<Real> : OneWordSampler<Real, stream_tag("uniform")> {
   template <class V, class Words>
   static TORCHRAND_INLINE auto sample(const Plan<V>& plan, Words words) {
     const auto u = unit_half_open(words(0));
-    auto x = fma(u, plan.width, plan.origin);
-    if (any(plan.zoom != Real(0))) {
-      const auto error = fma(u, plan.width * plan.zoom, (plan.origin - x) * plan.zoom);
-      x = max(plan.range.first, step_down_if(error < Real(0), x) * plan.scale);
-    }
-    return min(plan.range.last, x);
+    const auto x = fma(u, plan.width, plan.origin);
+    if (!any(plan.zoom != Real(0))) return min_of_sizes(plan.range.last, x);
+    const auto error = fma(u, plan.width * plan.zoom, (plan.origin - x) * plan.zoom);
+    return clamp(step_down_if(error < Real(0), x) * plan.scale, plan.range.first, plan.range.last);
   }
 };
 
