@@ -146,6 +146,12 @@ def all_cases(device: str, n: int) -> Iterator[Case]:
     yield case("bernoulli_", coins, dtype=torch.bool)
     yield case("dropout of channels", partial(dropping, mask_dims=[0, 1]), (n // 2**16, 64, 1024))
 
+    yield case(
+        "dropout, channels last",
+        lambda x: dropping(x.permute(0, 3, 1, 2)),
+        (n // 2**16, 16, 16, 256),
+    )
+
     grid = (n // 4096, 4096)
     for name, shape, sizes, limit in [
         ("per batch", grid, (grid[0], 1), 2.0),

@@ -81,17 +81,17 @@ def simd_header(target: str) -> str:
 
 def host_steps(compiler: list[str], simd_targets: dict[str, list[str]]) -> list[Step]:
     """Portable code comes first, so that the linker keeps its copy of any shared function."""
-    fast = host_command(compiler, "-O3", "-Wdouble-promotion")
     if "clang" in subprocess.check_output([*compiler, "--version"], text=True):
-        fast.append("-Wno-pass-failed")  # a request to unroll is only a hint
+        own = ["-Wno-pass-failed"]  # a request to unroll is only a hint
     else:
         # These passes undo the interleaving of a pack's registers, which costs up to a third.
-        fast += ["-fno-tree-ter", "-fno-tree-reassoc"]
+        own = ["-fno-tree-ter", "-fno-tree-reassoc"]
         # Tracing every store of a pack back to its source would double the time to compile.
-        fast.append("--param=sccvn-max-alias-queries-per-access=100")
+        own += ["--param=sccvn-max-alias-queries-per-access=100", "-Wdouble-promotion"]
+    fast = host_command(compiler, "-O3", *own)
     steps = [
         *(compile_step(f"{name}.o", KERNELS / f"cpu/{name}.cpp", fast) for name in PORTABLE),
-        *target_steps("scalar", "cpu", host_command(compiler, "-O2")),
+        *target_steps("scalar", "cpu", host_command(compiler, "-O2", *own)),
     ]
     for target, flags in simd_targets.items():
         steps += target_steps(target, "cpu", [*fast, *flags, simd_header(target)])

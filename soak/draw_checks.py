@@ -73,7 +73,7 @@ def check_choices() -> Iterator[str]:
         weights = tr.exponential([n], seed=n) + 0.1
         p_values.append(fit(tr.multinomial(weights, 10 * CHUNK, True, seed=1), weights))
         p_values.append(fit(tr.categorical(weights.log().expand(400_000, n), seed=2), weights))
-    broken = fit(tr.multinomial(weights.bfloat16() ** 1.01, 10 * CHUNK, True, seed=1), weights)
+    broken = fit(tr.multinomial(weights**1.02, 10 * CHUNK, True, seed=1), weights)
     yield verdict("with replacement", p_values, broken)
 
     few, orders = [1, 2, 3, 10, 0.2], list(itertools.permutations(range(5), 3))

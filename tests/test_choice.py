@@ -40,7 +40,9 @@ def test_follows_the_documented_streams(backend, n, samples):
 
 
 @pytest.mark.parametrize("dtype", FLOATS)
-@pytest.mark.parametrize("shape", [(5,), (700, 3), (8200, 40), (3, 33), (2, 2, 257), (9, 1031), (2, 9000), (70_001,)])
+@pytest.mark.parametrize(
+    "shape", [(5,), (700, 3), (8200, 40), (3, 33), (2, 2, 257), (9, 1031), (2, 9000), (70_001,)]
+)
 def test_backends_threads_and_strides_agree(backend, dtype, shape):
     def draws(x):
         return [

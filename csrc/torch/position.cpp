@@ -5,6 +5,7 @@
 
 #include "core/philox.h"
 #include "torch/compat.h"
+#include "torch/layout.h"
 #include "torch/python_hooks.h"
 #include "torch/register.h"
 
@@ -104,6 +105,10 @@ Tensor next_step(const char* op, const Tensor& position, SymInt amount, const Te
   if (owner.defined()) check_buffer(op, owner);
   Tensor step = allocate(position.sym_sizes(), at::kLong, position.device());
   if (position.is_meta()) return step;
+  for (const Tensor& buffer : {position, owner}) {
+    TORCHRAND_REQUIRE(op, !buffer.defined() || !overlaps_itself(buffer.sizes(), buffer.strides()),
+                      "the module's step buffer cannot overlap itself");
+  }
   const Taken taken = advance_once(position, amount.expect_int(), owner, is_read);
   // A copy, since a compiler may reuse the result's memory while the record still holds it.
   return taken.tensor.defined() ? step.copy_(taken.tensor)

@@ -85,6 +85,10 @@ TORCHRAND_INLINE Rounded<Value> read_operand(const Operand& operand, int64_t pos
   const int64_t offset = offset_of(operand, position);
   if (Floating<Value> && operand.data && operand.dtype == kOwn)
     return {static_cast<const Value*>(operand.data)[offset], false};
+#ifndef __CUDACC__
+  if (!operand.data && operand.dtype == Dtype::Float64)  // which shows in a small call's time
+    return to_working<Value>(stored_value<double>(operand, 0), role);
+#endif
   return read_at_offset<Value>(operand, offset, role);
 }
 

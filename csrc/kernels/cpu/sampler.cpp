@@ -29,6 +29,11 @@ TORCHRAND_OUT_OF_LINE auto plan_lanes(const SetBatch<S>& batch, int64_t set) {
   return S::plan(batch.lanes_from(set));
 }
 
+template <class S>
+TORCHRAND_OUT_OF_LINE PlanOf<S> only_plan(const ParameterSets& sets) {
+  return S::plan(read_set<S>(sets, 0));
+}
+
 // Gives the plans of consecutive sets one by one, and makes them a pack at a time.
 template <class S>
 class PlanReader {
@@ -38,6 +43,7 @@ class PlanReader {
   PlanReader(const ParameterSets& sets, int64_t end) : sets_(sets), end_(end) {}
 
   TORCHRAND_INLINE PlanOf<S> operator[](int64_t set) {
+    if (sets_.count == 1) return only_plan<S>(sets_);
     if (set >= first_ + kPerPack) {
       first_ = set;
       SetBatch<S> batch;
@@ -188,10 +194,10 @@ template <class S>
 Violation check_range(const ParameterSets& sets, int64_t begin, int64_t end) {
   using V = typename SetBatch<S>::V;
   const KeepSubnormals keep_subnormals;
-  SetBatch<S> batch;
-  for (int64_t first = begin; first < end; first += batch.kCapacity) {
-    const int64_t count = min(batch.kCapacity, end - first);
+  for (int64_t first = begin; first < end; first += SetBatch<S>::kCapacity) {
+    const int64_t count = min(SetBatch<S>::kCapacity, end - first);
     if (count > 1) {
+      SetBatch<S> batch;
       batch.read(sets, first, count);
       Mask<V> valid = true;
       for (int64_t set = 0; set < count; set += kLanes<V>) {

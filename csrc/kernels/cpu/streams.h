@@ -50,8 +50,7 @@ const typename Source::Word* stream_words(const Key& key, uint64_t level, uint64
     // Until the lowest word wraps, the others are constant and part of Philox leaves the loop.
     const int64_t end = min(blocks, done + int64_t{~start.word[0] / kStep} + 1);
     W lowest = lane_numbers<W>() * kStep + start.word[0];
-    for (; done < end; done += kWays * kLanes<W>) {
-      Block<W> made[kWays];
+    const auto make = [&]<int kCount>(Block<W>(&made)[kCount]) TORCHRAND_LAMBDA {
       TORCHRAND_UNROLL
       for (Block<W>& counter : made) {
         counter = {{lowest, start.word[1], start.word[2], start.word[3]}};
@@ -59,10 +58,11 @@ const typename Source::Word* stream_words(const Key& key, uint64_t level, uint64
       }
       Source::make_blocks(made, keys);
       TORCHRAND_UNROLL
-      for (int way = 0; way < kWays; ++way) {
-        store_words(buffer.word + (done + way * kLanes<W>)*Source::kPerBlock, made[way].word);
-      }
-    }
+      for (int way = 0; way < kCount; ++way, done += kLanes<W>)
+        store_words(buffer.word + done * Source::kPerBlock, made[way].word);
+    };
+    for (Block<W> made[kWays]; done + (kWays > 1) * kLanes<W> < end;) make(made);
+    if (Block<W> made[1]; kWays > 1 && done < end) make(made);
     done = end;
   }
   return buffer.word + skipped;

@@ -91,7 +91,7 @@ struct Pieces {
   explicit Pieces(const ChoiceJob& job) {
     const int64_t rows = job.weights.rows, whole = job.weights.length;
     team_size = team_size_for(rows, whole);
-    one_team_takes_all = whole <= 32768 || rows * kThreads >= kBusyThreads;
+    one_team_takes_all = whole <= 8192 || rows * kThreads >= kBusyThreads;
     // Long stretches make for fewer reductions, but a sample has to be looked for in one.
     const int64_t longest = job.samples > 1 ? 8 : team_size == kThreads ? 32 : 16;
     stretch = one_team_takes_all ? longest
@@ -106,17 +106,19 @@ struct Pieces {
 struct Notes {
   Sum *piece_sums, *running_sums;  // the second has one for each stretch
   double *piece_peaks, &peak;
+  unsigned long long& pieces_summed;
 
   // In units of a Sum.
   static TORCHRAND_INLINE int64_t size(const Pieces& pieces) {
-    return pieces.count + pieces.stretches + pieces.count / 2 + 1;
+    return pieces.count + pieces.stretches + ceil_div(pieces.count + 2, 2);
   }
 
   TORCHRAND_INLINE Notes(void* workspace, const Pieces& pieces, int64_t row)
       : piece_sums(static_cast<Sum*>(workspace) + row * size(pieces)),
         running_sums(piece_sums + pieces.count),
         piece_peaks(reinterpret_cast<double*>(running_sums + pieces.stretches)),
-        peak(piece_peaks[pieces.count]) {}
+        peak(piece_peaks[pieces.count]),
+        pieces_summed(reinterpret_cast<unsigned long long&>(piece_peaks[pieces.count + 1])) {}
 };
 
 // The steps that the passes are made of.
@@ -216,7 +218,9 @@ struct WholeRows : Choosing<Real> {
 template <class Real>
 struct FindPeaks : Choosing<Real> {
   TORCHRAND_INLINE void run(const auto& team) const {
-    team.store(this->notes(team.row).piece_peaks[team.piece], this->peak_of_own_part(team));
+    const Notes notes = this->notes(team.row);
+    team.store(notes.piece_peaks[team.piece], this->peak_of_own_part(team));
+    if (team.piece == 0) team.store(notes.pieces_summed, 0);
   }
 };
 
@@ -233,13 +237,8 @@ struct SumPieces : Choosing<Real> {
     this->assert_can_give(peak);
     if (team.piece == 0) team.store(notes.peak, peak);
     this->sum_piece(team, team.piece, peak);
-  }
-};
-
-template <class Real>
-struct PickOne : Choosing<Real> {
-  TORCHRAND_INLINE void run(const auto& team) const {
-    this->pick_one(team, this->notes(team.row).peak);
+    if (this->job.samples == 1 && team.is_last_of(this->pieces.count, notes.pieces_summed))
+      this->pick_one(team, peak);
   }
 };
 
@@ -284,13 +283,12 @@ void with_replacement(const ChoiceJob& job, Queue queue) {
         launch_teams<size>(WholeRows<Real>{steps}, rows, length, length, queue);
       });
     } else {
-      const auto launch = [&](const auto& pass, int64_t piece_length) {
-        launch_teams<kThreads>(pass, rows, length, piece_length, queue);
+      const auto launch = [&](const auto& pass) {
+        launch_teams<kThreads>(pass, rows, length, pieces.length, queue);
       };
-      launch(FindPeaks<Real>{steps}, pieces.length);
-      launch(SumPieces<Real>{steps}, pieces.length);
-      job.samples == 1 ? launch(PickOne<Real>{steps}, length)
-                       : launch(Accumulate<Real>{steps}, pieces.length);
+      launch(FindPeaks<Real>{steps});
+      launch(SumPieces<Real>{steps});
+      if (job.samples > 1) launch(Accumulate<Real>{steps});
     }
     if (job.samples > 1)
       launch_rows(PickMany<Real>{steps}, Teams::covering(rows, job.samples, 1), queue);

@@ -113,14 +113,15 @@ struct Apply {
         if (Dense::fits_at(source + top.column) && Dense::fits_at(panel + top.column))
           lines = top.plain_lines();
         if (lines.begin >= lines.end) return;
-        // Each round loads the next chunk, so that it arrives while this one is worked on.
+        // A random map loads the next chunk early, so that it arrives while Philox runs.
         const int64_t step = strips.across.value * kCount;
         const Stored* const last = source + top.column + (lines.end - 1) * step;
         Dense next;
-        next.load(source + top.column + lines.begin * step);
+        if (kIsRandom) next.load(source + top.column + lines.begin * step);
         const auto apply_to_chunk = [&](const Reader& reader, const Stored* from, Stored* to) {
+          if (!kIsRandom) next.load(from);
           const Dense first = next;
-          if (from != last) next.load(from + step);
+          if (kIsRandom && from != last) next.load(from + step);
           read_others(to - panel, true);
           TORCHRAND_UNROLL
           for (int i = 0; i < kCount; ++i) in->value[i] = decode(first.value[i]);

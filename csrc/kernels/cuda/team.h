@@ -94,6 +94,20 @@ class Team {
 #endif
   }
 
+  // Of `teams` that call this with one counter, which starts at 0, the last is told so. It can then
+  // read what they all stored.
+  TORCHRAND_INLINE bool is_last_of(int64_t teams, unsigned long long& counter) const {
+#ifdef __CUDA_ARCH__
+    __threadfence();
+    const int is_last =
+        sum([&](int rank) { return int(rank == 0 && atomicAdd(&counter, 1) + 1 == teams); });
+    __threadfence();
+    return is_last;
+#else
+    return ++counter == static_cast<uint64_t>(teams);
+#endif
+  }
+
  private:
 #ifdef __CUDA_ARCH__
   static constexpr int kLanes = size < kWarp ? size : kWarp;
