@@ -41,8 +41,8 @@ def cuda_steps(cuda: Cuda) -> list[Step]:
 
 
 def folder_step(own: str, folder: Path, command: list[str]) -> Step:
-    """Compiles a folder as one file, since reading torch's headers is most of the work."""
-    *others, last = sorted(folder.glob("*.cpp"))
+    """Compiles a folder and those in it as one file, since reading torch's headers is most of the work."""
+    *others, last = [*sorted(folder.glob("*.cpp")), *sorted(folder.glob("*/*.cpp"))]
     included = [flag for source in others for flag in ("-include", str(source))]
     return kernels.compile_step(f"{own}/{folder.name}.o", last, [*command, *included])
 
@@ -75,8 +75,7 @@ def build(torch: Torch, simd_targets: dict[str, list[str]], in_place: bool) -> P
     # Kernels serve any torch. All else goes in a folder for this torch and this Python.
     own = f"torch-{torch.version}-{sys.implementation.cache_tag}"
     command = kernels.host_command(compiler, *flags)
-    folders = [SOURCES / "torch", *sorted((SOURCES / "torch").glob("*/"))]
-    steps = [folder_step(own, folder, command) for folder in folders if folder.is_dir()] + steps
+    steps.insert(0, folder_step(own, SOURCES / "torch", command))
     python = ["-isystem", sysconfig.get_path("include")]
     bindings = [folder_step(own, SOURCES / "python", [*command, *python])]
 
@@ -91,9 +90,10 @@ def build(torch: Torch, simd_targets: dict[str, list[str]], in_place: bool) -> P
         return Step(f"{own}/{name}", objects, line, compiles=False)
 
     library = link(LIBRARY, steps, [*cuda_libraries, f"-Wl,-soname,{LIBRARY}"])
+    library.inputs.append(bindings[0].output)  # or ninja leaves this long job for the very end
     module = link(MODULE, [*bindings, library], ["-ltorch_python", "-Wl,-rpath,$ORIGIN"])
     folder = kernels.build_folder()
-    kernels.run_steps([*steps, *bindings, library, module], folder)
+    kernels.run_steps([*bindings, *steps, library, module], folder)
     record = {
         "torch": torch.version,
         "cuda_major": cuda.version.split(".")[0] if isinstance(cuda, Cuda) else None,

@@ -22,6 +22,7 @@ NUMBERS = [0, 1, -1, 2, 0.5, -0.0, 3, 100, 255, 256, 65_504, 1e-45, 5e-324, 1e-3
 NUMBERS += [1.7e308, -1.7e308, math.inf, -math.inf, math.nan, 2**31, 2**63 - 1, -(2**63), True]
 HUGE = [-1, -(2**63), 2**47, 2**62, 2**63 - 1]
 QUERIES = {"_force_cpu_target", "_cpu_target", "_usable_cpu_targets", "_samplers", "_is_seeded"}
+QUERIES |= {"_set_patch"}
 # Errors that torch raises for any op. All others must be ours, and of the documented types.
 TORCHS_ERRORS = (
     "can't allocate memory|leaf Variable|must match the size|Could not run .* from the 'Sparse"

@@ -48,7 +48,7 @@ std::optional<Tensor> dropout(const Tensor& x, double p, bool train) {
 }
 
 Tensor* dropout_(Tensor& self, double p, bool train) {
-  const auto dropped = dropout(self, p, train);
+  const auto dropped = patch::dropout(self, p, train);
   if (!dropped) return nullptr;
   self.copy_(*dropped);
   return &self;

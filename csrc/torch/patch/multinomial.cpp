@@ -29,7 +29,7 @@ Tensor* multinomial_out(const Tensor& weights, int64_t samples, bool replacement
                         Generator generator, Tensor& out) {
   if (out.scalar_type() != at::kLong || out.device() != weights.device()) return nullptr;
   if (out.dim() > kMaxWalkRank || !can_be_written(out)) return nullptr;
-  const auto chosen = multinomial(weights, samples, replacement, std::move(generator));
+  const auto chosen = patch::multinomial(weights, samples, replacement, std::move(generator));
   if (!chosen) return nullptr;
   if (out.sizes() != chosen->sizes()) out.resize_(chosen->sizes());
   out.copy_(*chosen);
