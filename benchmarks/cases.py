@@ -242,6 +242,9 @@ def thread_cases() -> Iterator[Case]:
         "shuffle independent": partial(tr.shuffle, dim=1, independent=True),
     }.items():
         yield Case(f"threads {name} 1e+07", partial(on_all_threads, work), 1.8)
+    # What the machine itself gives to a second thread.
+    for name, work in {"fill_": lambda out: out.fill_(0.5), "lgamma": torch.lgamma}.items():
+        yield Case(f"threads torch's {name} 1e+07", partial(on_all_threads, work))
 
 
 def label(dtype: torch.dtype) -> str:

@@ -27,7 +27,10 @@ def serve(checkout: str, connection: Connection) -> None:
     while name := connection.recv():
         if name != built_name:
             built_name, ours = name, by_name[name].build().ours
-        connection.send(race(ours, rounds=2))
+        try:
+            connection.send(race(ours, rounds=2))
+        except AttributeError:  # an older checkout lacks the feature
+            connection.send({})
 
 
 def main(other: str, pattern: str = "") -> None:
@@ -44,7 +47,7 @@ def main(other: str, pattern: str = "") -> None:
             for connection, results in zip(connections, times):
                 connection.send(name)
                 results.append(connection.recv())
-        for interface in times[0][0]:
+        for interface in times[1][0]:
             here, there = (min(result[interface] for result in results) for results in times)
             print(f"| {name} | {interface} | {there / here:.2f}x |", flush=True)
 

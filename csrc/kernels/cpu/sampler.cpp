@@ -29,11 +29,6 @@ TORCHRAND_OUT_OF_LINE auto plan_lanes(const SetBatch<S>& batch, int64_t set) {
   return S::plan(batch.lanes_from(set));
 }
 
-template <class S>
-TORCHRAND_OUT_OF_LINE PlanOf<S> only_plan(const ParameterSets& sets) {
-  return S::plan(read_set<S>(sets, 0));
-}
-
 // Gives the plans of consecutive sets one by one, and makes them a pack at a time.
 template <class S>
 class PlanReader {
@@ -43,25 +38,35 @@ class PlanReader {
   PlanReader(const ParameterSets& sets, int64_t end) : sets_(sets), end_(end) {}
 
   TORCHRAND_INLINE PlanOf<S> operator[](int64_t set) {
-    if (sets_.count == 1) return only_plan<S>(sets_);
-    if (set >= first_ + kPerPack) {
-      first_ = set;
-      SetBatch<S> batch;
-      batch.read(sets_, set, min(int64_t{kPerPack}, end_ - set));
-      plans_ = plan_lanes(batch, 0);
-    }
-    // A plan is nothing but lanes, each the size of a result.
-    constexpr int kWidth = sizeof(typename S::Work);
+    if (set >= first_ + kPerPack) refill(set);
     PlanOf<S> plan;
-    static_assert(sizeof plans_ == kPerPack * sizeof plan);
-    for (size_t field = 0; field < sizeof plan / kWidth; ++field) {
-      memcpy(reinterpret_cast<char*>(&plan) + field * kWidth,
-             reinterpret_cast<char*>(&plans_) + (field * kPerPack + set - first_) * kWidth, kWidth);
-    }
+    for (int field = 0; field < kFields; ++field)
+      memcpy(reinterpret_cast<char*>(&plan) + field * kWidth, place_of(field, set), kWidth);
     return plan;
   }
 
  private:
+  // A plan is nothing but lanes, each the size of a result.
+  static constexpr int kWidth = sizeof(typename S::Work), kFields = sizeof(PlanOf<S>) / kWidth;
+
+  TORCHRAND_INLINE char* place_of(int field, int64_t set) {
+    static_assert(sizeof plans_ == kPerPack * kFields * kWidth);
+    return reinterpret_cast<char*>(&plans_) + (field * kPerPack + set - first_) * kWidth;
+  }
+
+  TORCHRAND_OUT_OF_LINE void refill(int64_t set) {
+    first_ = set;
+    if (set + 1 == end_) {  // a whole pack for one plan would show in a small call's time
+      const PlanOf<S> plan = S::plan(read_set<S>(sets_, set));
+      for (int field = 0; field < kFields; ++field)
+        memcpy(place_of(field, set), reinterpret_cast<const char*>(&plan) + field * kWidth, kWidth);
+      return;
+    }
+    SetBatch<S> batch;
+    batch.read(sets_, set, min(int64_t{kPerPack}, end_ - set));
+    plans_ = plan_lanes(batch, 0);
+  }
+
   const ParameterSets& sets_;
   const int64_t end_;
   int64_t first_ = -kPerPack;

@@ -94,8 +94,9 @@ struct Pieces {
     one_team_takes_all = whole <= 8192 || rows * kThreads >= kBusyThreads;
     // Long stretches make for fewer reductions, but a sample has to be looked for in one.
     const int64_t longest = job.samples > 1 ? 8 : team_size == kThreads ? 32 : 16;
-    stretch = one_team_takes_all ? longest
-                                 : clamp<int64_t, int64_t>(rows * whole / kBusyThreads, 4, longest);
+    stretch = one_team_takes_all
+                  ? longest
+                  : clamp<int64_t, int64_t>(4 * rows * whole / kBusyThreads, 4, longest);
     stretch = max(min(stretch, ceil_div(whole, team_size)), ceil_div(whole, kMost * team_size));
     length = stretch * team_size, count = ceil_div(whole, length);
     stretches = job.samples > 1 ? count * team_size : 0;

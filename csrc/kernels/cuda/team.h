@@ -98,11 +98,13 @@ class Team {
   // read what they all stored.
   TORCHRAND_INLINE bool is_last_of(int64_t teams, unsigned long long& counter) const {
 #ifdef __CUDA_ARCH__
-    __threadfence();
-    const int is_last =
-        sum([&](int rank) { return int(rank == 0 && atomicAdd(&counter, 1) + 1 == teams); });
-    __threadfence();
-    return is_last;
+    return sum([&](int rank) {
+      if (rank > 0) return 0;  // the member that stores
+      __threadfence();
+      if (atomicAdd(&counter, 1) + 1 < teams) return 0;
+      __threadfence();
+      return 1;
+    });
 #else
     return ++counter == static_cast<uint64_t>(teams);
 #endif

@@ -87,11 +87,12 @@ struct Sampler<Word> : IntegerRange<Word, stream_tag("integer")> {
     const auto word = words(0);
     const W safe = Word{0} - plan.count;  // no carry can reach a fraction up to this
     auto product = mulhilo(word, plan.count);
-    auto offset = select(plan.count == Word{0}, word, product.high);
+    auto offset = product.high | (word & select(plan.count == Word{0}, ~Word{0}, Word{0}));
     auto undecided = product.low > safe;
     TORCHRAND_UNROLL
     for (int k = 1; k < kLevels; ++k) {
-      if (!any(undecided)) break;
+      if (!any(undecided)) [[likely]]
+        break;
       const auto fraction = product.low;
       product = mulhilo(words(k), plan.count);
       const auto sum = fraction + product.high;

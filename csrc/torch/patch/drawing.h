@@ -15,6 +15,9 @@ bool is_within_reach(const Tensor& tensor, const Generator& generator = {});
 // Whether each element has an address of its own.
 bool can_be_written(const Tensor& tensor);
 
+// Of 16 bits or more.
+inline bool is_real_float(const Tensor& x) { return x.is_floating_point() && x.itemsize() > 1; }
+
 // Few of torch's kernels take these.
 inline bool is_wide_unsigned(ScalarType dtype) {
   return dtype == at::kUInt16 || dtype == at::kUInt32 || dtype == at::kUInt64;

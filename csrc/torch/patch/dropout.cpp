@@ -16,7 +16,7 @@ bool draws_a_mask(const Tensor& x, double p, bool train) {
   const bool has_kernels = x.is_cpu();
 #endif
   return train && 0 < p && p < 1 && has_kernels && x.layout() == at::kStrided && !x.is_nested() &&
-         x.is_floating_point() && x.itemsize() > 1 &&
+         is_real_float(x) && (x.is_cpu() || x.dim() <= kMaxWalkRank) &&
          !TORCH_GUARD_OR_FALSE(x.sym_numel().sym_eq(0));
 }
 

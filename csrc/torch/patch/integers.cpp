@@ -77,6 +77,7 @@ Tensor* randperm_out(int64_t n, Generator generator, Tensor& out) {
   const ScalarType type = out.scalar_type();
   const auto dtype = to_dtype(type);
   if (!dtype || type == at::kBool || is_wide_unsigned(type)) return nullptr;
+  if (type == at::kBFloat16 && !out.is_cpu()) return nullptr;  // which torch refuses
   if (n <= 0 || n - 1 > exact_range(*dtype).last) return nullptr;
   if (out.sizes() != IntArrayRef(n)) out.resize_(n);
   if (!is_within_reach(out, generator) || !can_be_written(out)) return nullptr;

@@ -14,7 +14,7 @@ bool may_run_out_on_gpu(const Tensor& weights, int64_t samples) {
 
 std::optional<Tensor> multinomial(const Tensor& weights, int64_t samples, bool replacement,
                                   Generator generator) {
-  if (!is_within_reach(weights, generator) || !weights.is_floating_point()) return {};
+  if (!is_within_reach(weights, generator) || !is_real_float(weights)) return {};
   if (weights.dim() < 1 || weights.dim() > 2 || weights.size(-1) > kMostCategories) return {};
   if (samples < 1) return {};
   if (weights.is_cuda() && !replacement && samples > 1 && may_run_out_on_gpu(weights, samples))

@@ -63,7 +63,7 @@ bool fill_normal_on_gpu(const SamplerSpec& sampler, const Tensor& output, Parame
 bool fill_normal(const Tensor& output, const Parameter& mean, const Parameter& std,
                  const Generator& generator) {
   static const SamplerSpec& sampler = sampler_named("normal");
-  if (!output.is_floating_point() || (std.number && std.number->toDouble() < 0)) return false;
+  if (!is_real_float(output) || (std.number && std.number->toDouble() < 0)) return false;
   for (const Tensor& values : {mean.tensor, std.tensor}) {
     if (values.defined() &&
         (values.dtype() != output.dtype() || values.device() != output.device()))
