@@ -1,4 +1,4 @@
-"""Samples with each op, and prints its speed beside PyTorch's."""
+"""Samples with the main ops, and prints its speed beside PyTorch's."""
 
 import math
 
@@ -18,6 +18,9 @@ def show_samples() -> None:
         "parameterized, from 9": torchrand.parameterized_truncated_normal(
             (2, 2), means, 1.0, 9.0, math.inf, seed=4
         ).flatten(),
+        "normal": torchrand.normal((4,), seed=7),
+        "dropout": torchrand.dropout(torch.ones(8), 0.5, seed=8),
+        "categorical": torchrand.categorical(torch.zeros(3, 50_000), seed=[7, 8, 9]),
         "shuffle": torchrand.shuffle(torch.arange(8), seed=5),
         "permutation of 1e12": torchrand.permutation(10**12, count=3, seed=6),
     }
@@ -33,6 +36,17 @@ def show_speed() -> None:
     batch = (means, means + 0.5, means - 1, means + 2)
     contests = {
         "uniform_": (lambda: torchrand.uniform_(out), "Tensor.uniform_", out.uniform_),
+        "normal_": (lambda: torchrand.normal_(out), "Tensor.normal_", out.normal_),
+        "dropout": (
+            lambda: torchrand.dropout(flat, 0.1),
+            "functional.dropout",
+            lambda: torch.nn.functional.dropout(flat, 0.1),
+        ),
+        "categorical": (
+            lambda: torchrand.categorical(flat.view(20, -1)),
+            "softmax + multinomial",
+            lambda: flat.view(20, -1).softmax(1).multinomial(1),
+        ),
         "truncated_normal_": (
             lambda: torchrand.truncated_normal_(out),
             "nn.init.trunc_normal_",
