@@ -41,7 +41,7 @@ def cuda_steps(cuda: Cuda) -> list[Step]:
 
 
 def folder_step(own: str, folder: Path, command: list[str]) -> Step:
-    """Compiles a folder and those in it as one file, since reading torch's headers is most of the work."""
+    """Compiles a folder tree as one file, since reading torch's headers is most of the work."""
     *others, last = [*sorted(folder.glob("*.cpp")), *sorted(folder.glob("*/*.cpp"))]
     included = [flag for source in others for flag in ("-include", str(source))]
     return kernels.compile_step(f"{own}/{folder.name}.o", last, [*command, *included])
