@@ -40,15 +40,16 @@ def name_of(row: Row, rows: list[Row]) -> str:
     return re.sub(r"^(corner|job): ", "", row["case"]) + f", {row['interface']}" * is_shared
 
 
-def table(rows: list[Row]) -> str:
+def table(rows: list[Row], with_floor: bool) -> str:
     if not any(row["speedup"] for row in rows):
         lines = [[name_of(row, rows), f"{row['of_floor']:.2f}x"] for row in rows]
         return markdown([["Case", "Time against the easy form"], *lines])
-    lines = [["Case", "µs", "Fastest peer", "Speed-up"]]
+    lines = [["Case", "µs", "Fastest peer", "Speed-up", *["Time / memory"] * with_floor]]
     for row in rows:
         micros = row["seconds"] * 1e6
         speedup = f"{row['speedup']:.2f}x" if row["speedup"] else "-"
         cells = [f"{micros:,.{int(micros < 100)}f}", row["fastest_peer"] or "-", speedup]
+        cells += [f"{row['of_floor']:.2f}x" if row["of_floor"] else "-"] * with_floor
         lines.append([name_of(row, rows), *cells])
     return markdown(lines)
 
@@ -68,11 +69,21 @@ def surface_table(rows: list[Row]) -> str:
     return markdown([["Op", "Interface", *sizes], *lines])
 
 
+def patch_table(rows: list[Row]) -> str:
+    calls: dict[str, list[str]] = {}
+    for row in rows:
+        call = row["case"].removeprefix("patch ").rpartition(" n=")[0]
+        calls.setdefault(call, [call]).append(f"{row['speedup']:.2f}x")
+    return markdown([["Call", "1 element", "16 elements", "A million"], *calls.values()])
+
+
 def rewritten(mark: re.Match[str]) -> str:
     rows = [row for row in load(mark[2]) if re.search(mark[3], row["case"])]
     if not rows:
         return mark[0]
-    return mark[1] + (surface_table if "surface" in mark[3] else table)(rows)
+    if "surface" in mark[3]:
+        return mark[1] + surface_table(rows)
+    return mark[1] + (patch_table(rows) if " n=" in mark[3] else table(rows, mark[2] == "cuda"))
 
 
 def draw_chart(rows: list[Row]) -> None:

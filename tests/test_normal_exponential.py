@@ -93,3 +93,9 @@ def test_like_keeps_shape_dtype_device_and_layout(device, name):
     assert_same(y, getattr(tr, name)(x.shape, 0.5, 2.0, x.dtype, seed=1))
     rows = torch.vmap(lambda _: like(x), randomness="different")(torch.ones(2))
     assert not rows[0].equal(rows[1])
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+def test_a_rate_scales_by_its_rounded_inverse(backend, dtype):
+    unit, scaled = (tr.exponential([999], rate, dtype, backend, seed=1).cpu() for rate in (1, 3))
+    assert scaled.equal(unit * (1 / torch.tensor(3, dtype=dtype)))

@@ -111,3 +111,9 @@ def test_a_permutation_for_each_step(backend, n):
     steps, start = [4, 0, 4, -9], n // 3
     rows = [tr.permutation(n, start, seed=1, step=step) for step in steps]
     assert_same(tr.permutation(n, start, device=backend, seed=1, step=steps), torch.stack(rows))
+
+
+@pytest.mark.parametrize("n", [9, 257])
+def test_a_batch_of_one_step_is_that_step(backend, n):
+    alone = tr.permutation(n, device=backend, seed=1, step=3)
+    assert tr.permutation(n, device=backend, seed=1, step=[3]).equal(alone[None])

@@ -101,7 +101,7 @@ void permute(const Permutations& all, Writer writer, bool rows_are_adjacent, Que
   }
   Feistel cipher(all.length);
   cipher.set_key(all.streams.keys.value, all.streams.first_index);
-  const bool is_keyed = all.rows == 1 && !all.streams.keys.table;
+  const bool is_keyed = all.rows == 1 && !all.streams.keys.table && !all.streams.keys.job;
   launch_rows(LongPermutations<Writer>{all, writer, cipher, is_keyed},
               Teams::covering(all.rows, writer.width, 16, rows_are_adjacent ? 1 : kThreads), queue);
 }
