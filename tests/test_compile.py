@@ -218,6 +218,9 @@ def test_sizes_and_steps_that_depend_on_data():
             tr.uniform([n], 0, n, torch.int64, seed=1),
             tr.truncated_normal([n, 2], hits.float(), step=hits),
             tr.uniform_(hits.float(), seed=1, step=n),
+            tr.normal([n, 2], seed=hits, seed2=hits.sum(), step=hits),
+            tr.dropout(hits.float(), seed=hits),
+            tr.categorical(hits[:, None] * torch.ones(3), seed=1, step=hits),
             tr.shuffle(hits, seed=1),
             shuffle(hits),
         ]

@@ -46,6 +46,19 @@ void check_shape(const char* op, const char* argument, SymIntArrayRef shape,
   }
 }
 
+void broadcast_into(Shape& shape, const char* op, const char* argument, const Tensor& tensor) {
+  const SymIntArrayRef sizes = tensor.sym_sizes();
+  if (sizes.size() > shape.size()) shape.insert(shape.begin(), sizes.size() - shape.size(), 1);
+  SymInt* size = shape.end() - sizes.size();
+  for (const SymInt& given : sizes) {
+    if (TORCH_GUARD_OR_FALSE(size->sym_eq(1))) *size = given;
+    TORCHRAND_REQUIRE(op, TORCH_GUARD_OR_FALSE(given.sym_eq(1)) || holds(given.sym_eq(*size)),
+                      argument, " has shape=", sizes, ", which does not broadcast with ",
+                      SymIntArrayRef(shape));
+    ++size;
+  }
+}
+
 int64_t checked_dim(const char* op, const char* argument, int64_t dim, const Tensor& tensor) {
   const int64_t rank = std::max<int64_t>(tensor.dim(), 1);
   TORCH_CHECK_INDEX(dim >= -rank && dim < rank, "torchrand.", op, ": ", argument, "=", dim,

@@ -40,6 +40,9 @@ void check_tensor(const char* op, const char* argument, const Tensor& tensor);
 void check_int64(const char* op, const char* argument, const Tensor& tensor);
 void check_shape(const char* op, const char* argument, SymIntArrayRef shape, int64_t element_bytes);
 
+// Unlike ATen's own in torch 2.11, it accepts sizes that depend on data.
+void broadcast_into(Shape& shape, const char* op, const char* argument, const Tensor& tensor);
+
 // Returns the dimension counted from the front.
 int64_t checked_dim(const char* op, const char* argument, int64_t dim, const Tensor& tensor);
 

@@ -1,6 +1,5 @@
 #include "torch/seeds.h"
 
-#include <ATen/ExpandUtils.h>
 #include <ATen/ops/empty.h>
 
 #include "core/philox.h"
@@ -39,7 +38,7 @@ void check_counter(const Seeds& seeds, const char* name, const Tensor& counter, 
 Shape describe_terms(KeyJob& job, std::array<Tensor, 3>& terms, Device device) {
   Shape shape;
   for (const Tensor& term : terms) {
-    if (term.defined()) shape = at::infer_size_symdimvector(shape, term.sym_sizes());
+    if (term.defined()) broadcast_into(shape, "_make_key", "a seed or step", term);
   }
   KeyTerm* const described[] = {&job.seed, &job.seed2, &job.step};
   for (int k = 0; k < 3 && !device.is_meta(); ++k) {

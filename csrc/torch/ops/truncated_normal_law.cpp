@@ -87,17 +87,7 @@ class LawCall {
     check_tensor(op_, name, tensor);
     TORCHRAND_REQUIRE_TYPE(op_, to_dtype(tensor.scalar_type()), name,
                            " must hold real numbers, got dtype=", dtype_name(tensor.scalar_type()));
-    const SymIntArrayRef sizes = tensor.sym_sizes();
-    if (sizes.size() > shape_.size())
-      shape_.insert(shape_.begin(), sizes.size() - shape_.size(), 1);
-    SymInt* size = shape_.end() - sizes.size();
-    for (const SymInt& given : sizes) {
-      if (TORCH_GUARD_OR_FALSE(size->sym_eq(1))) *size = given;
-      TORCHRAND_REQUIRE(op_, TORCH_GUARD_OR_FALSE(given.sym_eq(1)) || holds(given.sym_eq(*size)),
-                        name, " has shape=", sizes, ", which does not broadcast with ",
-                        SymIntArrayRef(shape_));
-      ++size;
-    }
+    broadcast_into(shape_, op_, name, tensor);
     return {{}, tensor.resolve_neg()};
   }
 
