@@ -201,6 +201,8 @@ def outcome(op, arguments, target):
 
 
 def is_constant(named):
+    named = named | {"low": named["low"] or 0} if "low" in named else named
+
     def values(name):
         tensor = named.get(f"{name}_tensor")
         return {named.get(name)} if tensor is None else set(tensor.flatten().tolist())

@@ -1,3 +1,4 @@
+import copy
 import math
 
 import pytest
@@ -123,3 +124,19 @@ def test_run_k_of_the_module_is_step_k(device):
     x, module = torch.randn(9, 5, device=device), tr.nn.Dropout(0.3, (0,), seed=2).to(device)
     for step in range(2):
         assert_same(module(x), tr.dropout(x, 0.3, True, [0], seed=2, step=step))
+
+
+def test_code_that_looks_for_torchs_dropout_finds_the_module():
+    model, x = torch.nn.Sequential(tr.nn.Dropout(0.5, seed=1)), torch.ones(99)
+    assert not model(x).equal(x)
+    for module in model.modules():
+        if isinstance(module, torch.nn.Dropout):
+            module.p = 0
+    assert model(x).equal(x)
+
+
+def test_copies_of_a_layer_can_be_given_seeds_of_their_own():
+    layers = [copy.deepcopy(tr.nn.Dropout(0.5, seed=1)) for _ in range(2)]
+    for index, layer in enumerate(layers):
+        layer.seed2 = index
+        assert_same(layer(torch.ones(99)), tr.dropout(torch.ones(99), seed=1, seed2=index))

@@ -55,7 +55,12 @@ def sizes(shape: Any) -> Any:
         return [integer(size) for size in shape] if _is_compiling() else shape
     if isinstance(shape, Proxy):
         return recorded(sizes, shape)
-    if hasattr(shape, "tolist"):  # a tensor, or NumPy's array or integer
+    if isinstance(shape, (Tensor, np.ndarray, np.integer)):
+        if shape.ndim > 1 or (isinstance(shape, Tensor) and shape.is_floating_point()):
+            raise TypeError(
+                f"torchrand: shape must be a list of sizes, got {shape.dtype} values of shape "
+                f"{list(shape.shape)}. For a result like x, pass x.shape and then the parameters."
+            )
         shape = shape.tolist()
     return [shape] if isinstance(shape, (int, torch.SymInt)) else shape
 
@@ -166,6 +171,18 @@ def _traced_seeds(seed: Any, seed2: Any, step: Any, options: Any, generator: Any
     return _parts(recorded(seeds, seed, seed2, step, options, generator), 7)
 
 
+def _script_dtype(dtype: Optional[torch.dtype]) -> Optional[torch.dtype]:
+    return dtype
+
+
+@scripted_as(_script_dtype)
+def checked_dtype(dtype: Any) -> Any:
+    """torch's parser would read a misplaced seed or bound as the number of a dtype."""
+    if dtype is not None and not isinstance(dtype, (torch.dtype, Proxy)):
+        raise TypeError(f"torchrand: dtype must be a torch.dtype, got {dtype!r}")
+    return dtype
+
+
 def _script_device(device: Optional[torch.device]) -> Optional[torch.device]:
     return device
 
@@ -187,6 +204,7 @@ def started(device: Any) -> Optional[torch.device]:
 def placed(rng: Seeds, dtype: Optional[torch.dtype], device: Optional[Device]):  # noqa: ANN202
     """The seeds of an op that makes a new tensor, with its `dtype, device, default_device`."""
     seed, seed2, step, step_tensor, generator, seed_tensor, seed2_tensor = rng
+    dtype = checked_dtype(dtype)
     chosen: Optional[torch.device] = None
     default: Optional[torch.device] = None
     if device is not None:

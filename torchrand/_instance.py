@@ -12,7 +12,7 @@ from torchrand.options import Options, seed_pair
 
 
 class OpInstance(torch.nn.Module):
-    __constants__ = ("OP_NAME",)
+    __constants__ = ["OP_NAME"]  # noqa: RUF012
     OP_NAME: str
     step: Tensor
 

@@ -9,7 +9,14 @@ from typing import List, Optional
 import torch
 from torch import Tensor
 
-from torchrand._arguments import OptionalParameter, Parameter, Shape, parameter, sizes
+from torchrand._arguments import (
+    OptionalParameter,
+    Parameter,
+    Shape,
+    checked_dtype,
+    parameter,
+    sizes,
+)
 from torchrand._extension import native
 from torchrand._instance import OpInstance
 from torchrand._sharding import drop_in_shards, is_sharded
@@ -57,7 +64,7 @@ class RandomUniform(OpInstance):
         seed2: int = 0,
     ) -> None:
         super().__init__(seed, seed2, options)
-        self._set_parameters(low=low, high=high, dtype=dtype)
+        self._set_parameters(low=low, high=high, dtype=checked_dtype(dtype))
 
     def forward(self, shape: Shape) -> Tensor:
         low, high = parameter(self.low), parameter(self.high)
@@ -88,7 +95,7 @@ class RandomNormal(OpInstance):
         seed2: int = 0,
     ) -> None:
         super().__init__(seed, seed2, options)
-        self._set_parameters(mean=mean, std=std, dtype=dtype)
+        self._set_parameters(mean=mean, std=std, dtype=checked_dtype(dtype))
 
     def forward(self, shape: Shape) -> Tensor:
         mean, std = parameter(self.mean), parameter(self.std)
@@ -119,7 +126,7 @@ class TruncatedNormal(OpInstance):
         seed2: int = 0,
     ) -> None:
         super().__init__(seed, seed2, options)
-        self._set_parameters(mean=mean, std=std, dtype=dtype)
+        self._set_parameters(mean=mean, std=std, dtype=checked_dtype(dtype))
 
     def forward(self, shape: Shape) -> Tensor:
         mean, std = parameter(self.mean), parameter(self.std)
@@ -189,10 +196,11 @@ class RandomShuffle(OpInstance):
         return _shuffle(value, self.dim, self.independent, *self._position_and_seeds())
 
 
-class Dropout(OpInstance):
+class Dropout(OpInstance, torch.nn.Dropout):
     """`torchrand.dropout` as a module, with a new mask on each run.
 
-    In evaluation mode it returns its input and does not count the run.
+    In evaluation mode it returns its input and does not count the run. It derives from torch's
+    class, so that code which looks for dropout layers finds it.
 
     Args:
         p, mask_dims: As for the function. The module is called with a tensor.
@@ -213,8 +221,11 @@ class Dropout(OpInstance):
         seed: int = 0,
         seed2: int = 0,
     ) -> None:
-        super().__init__(seed, seed2, options)
         check_probability(p)
+        if isinstance(mask_dims, int):  # such as torch's `inplace`
+            raise TypeError(f"torchrand: mask_dims must be a list of dimensions, got {mask_dims}")
+        super().__init__(seed, seed2, options)
+        del self.p  # which may become a buffer
         self._set_parameters(p=p, mask_dims=None if mask_dims is None else list(mask_dims))
 
     def forward(self, x: Tensor) -> Tensor:

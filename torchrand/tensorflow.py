@@ -10,7 +10,7 @@ from typing import Optional, Union
 import torch
 from torch import Tensor
 
-from torchrand._arguments import Device, Shape, parameter, sizes, started
+from torchrand._arguments import Device, Shape, checked_dtype, parameter, sizes, started
 from torchrand._extension import native
 from torchrand._instance import OpInstance
 
@@ -67,6 +67,7 @@ class RandomUniform(OpInstance):
     def forward(
         self, shape: Shape, dtype: Optional[torch.dtype] = None, device: Optional[Device] = None
     ) -> Tensor:
+        dtype = checked_dtype(dtype)
         return _uniform(sizes(shape), *self._position_and_seeds(), dtype, started(device))
 
 
@@ -87,6 +88,7 @@ class TruncatedNormal(OpInstance):
     def forward(
         self, shape: Shape, dtype: Optional[torch.dtype] = None, device: Optional[Device] = None
     ) -> Tensor:
+        dtype = checked_dtype(dtype)
         return _truncated_normal(sizes(shape), *self._position_and_seeds(), dtype, started(device))
 
 
@@ -129,7 +131,7 @@ class RandomUniformInt(OpInstance):
             *parameter(minval),
             *parameter(maxval),
             *self._position_and_seeds(),
-            dtype,
+            checked_dtype(dtype),
             started(device),
         )
 

@@ -1,5 +1,7 @@
 #include "torch/checks.h"
 
+#include "torch/layout.h"
+
 namespace torchrand {
 
 std::optional<Dtype> to_dtype(ScalarType type) {
@@ -44,6 +46,13 @@ void check_shape(const char* op, const char* argument, SymIntArrayRef shape,
     TORCHRAND_REQUIRE(op, !__builtin_mul_overflow(bytes, std::max<int64_t>(*known, 1), &bytes),
                       argument, "=", shape, " is too large: its size overflows 64 bits");
   }
+}
+
+void check_elements_apart(const char* op, const Tensor& tensor) {
+  TORCHRAND_REQUIRE(op,
+                    tensor.is_contiguous() || !overlaps_itself(tensor.sizes(), tensor.strides()),
+                    "tensor has elements that overlap in memory (shape=", tensor.sizes(),
+                    ", strides=", tensor.strides(), "); clone it first");
 }
 
 void broadcast_into(Shape& shape, const char* op, const char* argument, const Tensor& tensor) {

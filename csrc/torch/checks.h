@@ -38,6 +38,7 @@ inline bool holds(const c10::SymBool& condition) {
 void check_device(const char* op, const char* argument, Device device);
 void check_tensor(const char* op, const char* argument, const Tensor& tensor);
 void check_int64(const char* op, const char* argument, const Tensor& tensor);
+void check_elements_apart(const char* op, const Tensor& tensor);
 void check_shape(const char* op, const char* argument, SymIntArrayRef shape, int64_t element_bytes);
 
 // Unlike ATen's own in torch 2.11, it accepts sizes that depend on data.

@@ -3,6 +3,7 @@
 #include <ATen/ops/zeros_like.h>
 
 #include "torch/compat.h"
+#include "torch/streams.h"
 
 namespace torchrand {
 namespace {
@@ -102,6 +103,9 @@ IValue zero_gradients_in_place(Arguments& arguments) {
   if (std::ranges::none_of(values, is_tracked))
     return call_below_autograd(arguments.handle, values.vec());
   const Tensor tensor = values[0].toTensor();
+  check_tensor(arguments.op, "tensor", tensor);
+  check_key_beside(arguments.op, values[1].toTensor(), "tensor", tensor);
+  if (compat::is_ordinary(tensor)) check_elements_apart(arguments.op, tensor);
   Stack stack{values[1], tensor.sym_sizes(), tensor.scalar_type()};
   stack.insert(stack.end(), values.begin() + 2, values.end());
   const std::string name = c10::str("_", arguments.op);

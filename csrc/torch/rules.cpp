@@ -99,10 +99,7 @@ void check_values(SampleCall& call, bool read_tensors) {
 }
 
 void check_no_overlap(SampleCall& call, const Tensor& tensor) {
-  TORCHRAND_REQUIRE(call.op,
-                    tensor.is_contiguous() || !overlaps_itself(tensor.sizes(), tensor.strides()),
-                    "tensor has elements that overlap in memory (shape=", tensor.sizes(),
-                    ", strides=", tensor.strides(), "); clone it first");
+  check_elements_apart(call.op, tensor);
   for (size_t k = 0; k < call.parameters.size(); ++k) {
     Tensor& parameter = call.parameters[k].tensor;
     if (!parameter.defined() || !parameter.is_alias_of(tensor)) continue;
