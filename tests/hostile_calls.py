@@ -5,6 +5,7 @@
 
 import collections
 import faulthandler
+import itertools
 import math
 import random
 import re
@@ -244,6 +245,11 @@ def check_meaning(name, named, result):
                 assert bound not in ("high", "maxval") or max(values) < number
 
 
+def broadcast_size(arguments):
+    shapes = [reversed(value.shape) for value in arguments if torch.is_tensor(value)]
+    return math.prod(map(max, itertools.zip_longest(*shapes, fillvalue=1)))
+
+
 def run(count, seed=0, ops=OPS):
     """Returns how many calls each op accepted. Two different kernels must agree on each."""
     accepted, fastest = collections.Counter(), tr.cpu_targets()[-1]
@@ -254,6 +260,8 @@ def run(count, seed=0, ops=OPS):
         op = getattr(torch.ops.torchrand, name)
         named = {a.name: maker.value(a.name, str(a.type)) for a in op.default._schema.arguments}
         try:
+            if "law" in name and broadcast_size(named.values()) > 10**7:
+                continue  # honest work, which would look like a hang
             result, again = (outcome(op, named.values(), t) for t in (fastest, "host_grid"))
             assert type(result) is type(again)
             if torch.is_tensor(result) and not result.is_meta:
