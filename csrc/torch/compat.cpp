@@ -87,6 +87,10 @@ bool is_ordinary(const Tensor& tensor) {
   return (tensor.key_set() | kOrdinary) == kOrdinary;
 }
 
+bool is_ordinary_up_to_sign(const Tensor& tensor) {
+  return tensor.is_neg() ? is_ordinary(tensor._neg_view()) : is_ordinary(tensor);
+}
+
 bool tracks_gradient(const Tensor& tensor) {
   return tensor.defined() &&
          ((tensor.requires_grad() && c10::GradMode::is_enabled()) || tensor._fw_grad(0).defined());

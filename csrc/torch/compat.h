@@ -17,6 +17,7 @@ namespace torchrand::compat {
 
 // Its memory holds its values: it is no subclass, wrapper or lazy negation.
 bool is_ordinary(const at::Tensor& tensor);
+bool is_ordinary_up_to_sign(const at::Tensor& tensor);
 bool tracks_gradient(const at::Tensor& tensor);
 inline bool is_plain(const at::Tensor& tensor) {
   return !tensor.defined() || (is_ordinary(tensor) && !tracks_gradient(tensor));

@@ -78,7 +78,7 @@ Tensor sample_in_place(const SamplerSpec& spec, const Tensor& tensor, Parameters
   const Device device = tensor.device();
   SampleCall call(spec, seeds.op, std::move(parameters), tensor.sym_sizes(), tensor.scalar_type(),
                   device);
-  if (compat::is_unobserved() && compat::is_ordinary(tensor.is_neg() ? tensor._neg_view() : tensor))
+  if (compat::is_unobserved() && compat::is_ordinary_up_to_sign(tensor))
     check_no_overlap(call, tensor);
   check_public(call, seeds);
   if (seeds.allows_direct_call(device) && are_plain(call.parameters) && compat::is_plain(tensor)) {
