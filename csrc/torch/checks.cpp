@@ -49,8 +49,7 @@ void check_shape(const char* op, const char* argument, SymIntArrayRef shape,
 }
 
 void check_elements_apart(const char* op, const Tensor& tensor) {
-  TORCHRAND_REQUIRE(op,
-                    tensor.is_contiguous() || !overlaps_itself(tensor.sizes(), tensor.strides()),
+  TORCHRAND_REQUIRE(op, !overlaps_itself(tensor),
                     "tensor has elements that overlap in memory (shape=", tensor.sizes(),
                     ", strides=", tensor.strides(), "); clone it first");
 }

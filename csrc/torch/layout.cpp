@@ -26,10 +26,10 @@ void make_walk(Walk& walk, c10::IntArrayRef sizes, c10::IntArrayRef strides) {
   walk.stride[0] = 0;
 }
 
-bool overlaps_itself(c10::IntArrayRef sizes, c10::IntArrayRef strides) {
-  if (std::ranges::count(sizes, 0) > 0) return false;
+bool overlaps_itself(const at::Tensor& tensor) {
+  if (tensor.is_contiguous()) return false;  // as every empty tensor is
   Walk walk;
-  make_walk(walk, sizes, strides);
+  make_walk(walk, tensor.sizes(), tensor.strides());
   c10::SmallVector<std::pair<int64_t, int64_t>, 8> by_stride;
   for (int dim = 0; dim < walk.rank; ++dim)
     by_stride.emplace_back(walk.stride[dim], walk.size[dim]);

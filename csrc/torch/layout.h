@@ -1,7 +1,7 @@
 // Sizes and strides, in the form that kernels take them.
 #pragma once
 
-#include <c10/util/ArrayRef.h>
+#include <ATen/core/Tensor.h>
 
 #include "core/job.h"
 
@@ -11,6 +11,6 @@ namespace torchrand {
 void make_walk(Walk& walk, c10::IntArrayRef sizes, c10::IntArrayRef strides);
 
 // Whether two different indices share an address.
-bool overlaps_itself(c10::IntArrayRef sizes, c10::IntArrayRef strides);
+bool overlaps_itself(const at::Tensor& tensor);
 
 }  // namespace torchrand

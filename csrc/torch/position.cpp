@@ -106,7 +106,7 @@ Tensor next_step(const char* op, const Tensor& position, SymInt amount, const Te
   Tensor step = allocate(position.sym_sizes(), at::kLong, position.device());
   if (position.is_meta()) return step;
   for (const Tensor& buffer : {position, owner}) {
-    TORCHRAND_REQUIRE(op, !buffer.defined() || !overlaps_itself(buffer.sizes(), buffer.strides()),
+    TORCHRAND_REQUIRE(op, !buffer.defined() || !overlaps_itself(buffer),
                       "the module's step buffer cannot overlap itself");
   }
   const Taken taken = advance_once(position, amount.expect_int(), owner, is_read);

@@ -12,9 +12,7 @@ bool is_within_reach(const Tensor& tensor, const Generator& generator) {
           (generator->defined() && generator->device().type() == tensor.device().type()));
 }
 
-bool can_be_written(const Tensor& tensor) {
-  return tensor.is_contiguous() || !overlaps_itself(tensor.sizes(), tensor.strides());
-}
+bool can_be_written(const Tensor& tensor) { return !overlaps_itself(tensor); }
 
 // With one key and one set the job is simple, and SampleCall would take longer to describe it than
 // torch takes for a small draw.
