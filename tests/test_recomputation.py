@@ -1,6 +1,8 @@
 """A recomputed draw is the draw of the forward pass, or else an error."""
 
 import contextlib
+import os
+import zlib
 
 import pytest
 import torch
@@ -43,7 +45,8 @@ each_replayed_source = pytest.mark.parametrize("source", [explicit_generator, se
 
 def train(source, wrap, device="cpu", schedule=None):
     """Outputs, gradients and the draws that follow, from two graphs that are pending at once."""
-    torch.manual_seed(1)
+    # Draws are remembered by the generator's state, so tests that shared a seed would meet.
+    torch.manual_seed(zlib.crc32(os.environ["PYTEST_CURRENT_TEST"].encode()))
     noise = source(device)
     layer = wrap(lambda x: (x * noise(x) * noise(x)).sin())
     x = torch.linspace(1, 2, 64, device=device).requires_grad_()
